@@ -8,6 +8,9 @@ MAX_ITERATIONS = 100
 # The gap bounds the squared error of β, so it is driven down to rounding level.
 TARGET_GAP = 1e-14
 STEP_FRACTION = 0.995
+# Caps the Newton matrix's entries, which would otherwise drown the penalty near the optimum.
+# It shortens steps but does not move the solution.
+DUAL_DAMPING = 1e-9
 
 
 def solve_batch(
@@ -41,7 +44,11 @@ def solve_batch(
         solutions[running], multipliers[running] = solution, duals[0]
 
         # At the optimum the multipliers add up to between one and two objectives.
-        unfinished = (duals * slacks).sum(axis=(0, 2)) > TARGET_GAP * duals[0].sum(axis=1)
+        target = TARGET_GAP * duals[0].sum(axis=1)
+        gap = (duals * slacks).sum(axis=(0, 2))
+        infeasible = system.infeasibility(reach, dual_step) > target
+        # Far below the target, what is left is rounding error that no step can remove.
+        unfinished = (gap > target) | (infeasible & (gap > 1e-8 * target))
         if not unfinished.any():
             break
         if not unfinished.all():
@@ -68,11 +75,15 @@ class _NewtonSystem:
         self.rows, self.duals, self.ratios = rows, duals, slacks / duals
         self.stationarity = _times_transposed(rows, duals[0]) - curvature * solution
         self.feasibility = 1 - _times(rows, solution) + slacks[0] - slacks[1]
-        # Both small terms only damp the step, and keep the matrix invertible near the optimum.
-        self.stiffness = 1 / (self.ratios[0] + self.ratios[1] + 1e-13)
+        self.stiffness = 1 / (self.ratios[0] + self.ratios[1] + DUAL_DAMPING)
         self.matrix = (rows.mT * self.stiffness[:, None]) @ rows
-        diagonal = np.einsum("bii->bi", self.matrix)
-        diagonal += curvature + 1e-15 * diagonal
+        self.matrix += np.diag(curvature)
+
+    def infeasibility(self, reach: Array, dual_step: Array) -> Array:
+        """Estimate the share of the duality gap that the linear conditions leave after a step."""
+        stationarity = (1 - reach) * np.abs(self.stationarity)
+        feasibility = (1 - reach) * self.feasibility + reach * DUAL_DAMPING * dual_step[0]
+        return stationarity.max(axis=1) + (self.duals[0] * np.abs(feasibility)).sum(axis=1)
 
     def solve(self, product_change: Array) -> tuple[Array, Array, Array]:
         """Return the steps of w, duals and slacks that change their products as asked."""
