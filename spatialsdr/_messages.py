@@ -1,0 +1,51 @@
+"""How the package tells users what it assumed, dropped or refused."""
+
+import inspect
+import warnings
+from collections.abc import Iterable
+from numbers import Integral, Real
+
+from ._types import Bounds
+
+
+class DataWarning(UserWarning):
+    """Rows were dropped, or something that the inputs leave open was assumed."""
+
+
+def tell(message: str) -> None:
+    """Warn at the line of the user's own code that led here."""
+    frame, level = inspect.currentframe(), 1
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, DataWarning, stacklevel=level)
+
+
+def listing(items: Iterable[object], most: int = 20) -> str:
+    """Quote items for a message, cut short when there are many."""
+    quoted = [repr(str(item)) for item in items]
+    rest = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def extent(bounds: Bounds) -> str:
+    """Bounds as people read them."""
+    xmin, ymin, xmax, ymax = bounds
+    return f"x {xmin:.8g} to {xmax:.8g}, y {ymin:.8g} to {ymax:.8g}"
+
+
+def require_count(name: str, value: object, *, least: int = 1, most: int | None = None) -> int:
+    """Return `value` as an integer, or refuse it."""
+    whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    if whole and not isinstance(value, bool):
+        count = int(value)  # type: ignore[call-overload]
+        if count >= least and (most is None or count <= most):
+            return count
+    rule = f"of at least {least}" if most is None else f"from {least} to {most:,}"
+    raise ValueError(f"{name} must be a whole number {rule}; got {value!r}.")
+
+
+def require_length(name: str, value: object) -> float:
+    """Return `value` as a positive, finite number, or refuse it."""
+    if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
+        raise ValueError(f"{name} must be a positive number; got {value!r}.")
+    return float(value)

@@ -1,0 +1,1 @@
+"""Geometry: grids, layers, the valid domain, dummies, thinning and folds."""
