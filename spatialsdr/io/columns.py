@@ -1,0 +1,80 @@
+"""Which columns of a table hold its coordinates."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._messages import listing
+
+_DEGREES = [
+    ("lon", "lat"),
+    ("long", "lat"),
+    ("lng", "lat"),
+    ("longitude", "latitude"),
+    ("decimallongitude", "decimallatitude"),
+]
+_PAIRS = [
+    ("x", "y"),
+    ("gx", "gy"),
+    ("px", "py"),
+    ("easting", "northing"),
+    ("pointx", "pointy"),
+    ("xcoord", "ycoord"),
+    ("utmx", "utmy"),
+    *_DEGREES,
+]
+HEADER_ROWS = 200
+
+
+def _plain(name: Any) -> str:
+    """A column name without case, punctuation or a bracketed unit."""
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", str(name)).lower()
+
+
+def are_degrees(x: Any, y: Any) -> bool:
+    return (_plain(x), _plain(y)) in _DEGREES or (_plain(y), _plain(x)) in _DEGREES
+
+
+@dataclass(frozen=True)
+class CoordinateColumns:
+    """The user's names for the two columns, or None to look for the usual ones."""
+
+    x: str | None = None
+    y: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.x is None) != (self.y is None) or (self.x is not None and self.x == self.y):
+            raise ValueError(f"Name two columns or neither; got x={self.x!r} and y={self.y!r}.")
+
+    def candidates(self, names: Iterable[Any]) -> list[tuple[Any, Any]]:
+        names = list(names)
+        if self.x in names and self.y in names and self.x is not None:
+            return [(self.x, self.y)]
+        by_plain: dict[str, list[Any]] = {}
+        for name in names:
+            by_plain.setdefault(_plain(name), []).append(name)
+        pairs = _PAIRS if self.x is None else [(_plain(self.x), _plain(self.y))]
+        return [(x, y) for a, b in pairs for x in by_plain.get(a, ()) for y in by_plain.get(b, ())]
+
+    def header_row(self, rows: Sequence[Sequence[Any]]) -> int | None:
+        """The first row that names the coordinates; what stands above it is a title."""
+        return next((at for at, row in enumerate(rows) if self.candidates(row)), None)
+
+    def pair(self, names: Sequence[Any], where: str) -> tuple[Any, Any]:
+        found = self.candidates(names)
+        if not found:
+            raise self.absent(names, where)
+        if len(found) > 1:
+            pairs = listing(f"{x}/{y}" for x, y in found)
+            raise ValueError(
+                f"{where} has several coordinate pairs: {pairs}. Choose with x= and y=."
+            )
+        return found[0]
+
+    def absent(self, names: Iterable[Any], where: str) -> ValueError:
+        wanted = f"{self.x!r} and {self.y!r}" if self.x else "such as x/y, gx/gy or lon/lat"
+        seen = listing(str(name)[:60] for name in names) or "nothing"
+        return ValueError(
+            f"{where} has no coordinate columns {wanted}; it has {seen}. Name them with x= and y=."
+        )

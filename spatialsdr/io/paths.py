@@ -1,0 +1,57 @@
+"""Finding input files, and writing output files without losing any."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .._types import FilePath
+
+
+def is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def existing(source: FilePath) -> Path:
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise FileNotFoundError(f"No such file: {path}")
+    return path.resolve() if not path.is_symlink() else path.absolute()
+
+
+def kind_of(path: Path) -> str:
+    """The lower-case suffix, looking past gzip's."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+@contextmanager
+def reading(path: Path, what: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turn a library's complaint about a file into one that names the file."""
+    try:
+        yield
+    except errors as error:
+        cause = " ".join(str(error.__cause__ or error).split())
+        raise ValueError(f"{path.name} cannot be read as {what}: {cause}") from error
+
+
+def refuse_to_replace(path: Path) -> None:
+    if path.exists():
+        raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
+
+
+@contextmanager
+def writing(target: FilePath, *, overwrite: bool) -> Iterator[Path]:
+    """A temporary path that becomes `target` only once it is complete."""
+    path = Path(target).expanduser()
+    if not overwrite:
+        refuse_to_replace(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
+    try:
+        yield folder / path.name
+        (folder / path.name).replace(path)
+    finally:
+        shutil.rmtree(folder)

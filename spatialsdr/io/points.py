@@ -1,0 +1,116 @@
+"""Point patterns from files, tables and arrays."""
+
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from .._messages import listing
+from .._types import Array
+from ..spatial.covariates import checked_coordinates
+from ..spatial.crs import as_crs
+from .columns import CoordinateColumns, are_degrees
+from .numbers import RawTable
+from .paths import existing, is_path
+from .tables import TableOptions, is_table, read_tables
+from .vectors import is_geoparquet, read_shapes
+
+
+def read_points(
+    source: Any,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    crs: Any = None,
+    layer: str | int | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> gpd.GeoDataFrame:
+    """Read a point pattern, keeping every row and its other columns.
+
+    Rows without coordinates stay, without a geometry, so that a scene can account for them.
+    The parts of a MultiPoint become rows that share its index, and heights are ignored.
+
+    Parameters
+    ----------
+    source : path, DataFrame, GeoDataFrame or (n, 2) array
+        Files may be CSV or TSV (also in gz or zip), Excel, .rdata, .rds, Parquet, or any vector
+        format that GDAL reads.
+    x, y : str, optional
+        The coordinate columns. By default x/y, gx/gy, PX/PY, lon/lat, easting/northing and the
+        like are found, in any letter case.
+    crs : optional
+        The CRS of an input that has none. Columns named as lon/lat default to EPSG:4326.
+    layer : str, optional
+        The layer, sheet, R object or zipped file to read, where there are several.
+    decimal : {".", ","}, optional
+        The decimal mark. Needed only where numbers such as 1,234 leave it open.
+    encoding : str, optional
+        The encoding of a text file that is not UTF-8, UTF-16 or Western Windows.
+
+    Examples
+    --------
+    >>> trees = read_points(pd.DataFrame({"GX": [1.5, 8.0], "GY": [2.0, 3.0], "sp": ["a", "b"]}))
+    >>> trees.geometry.x.tolist(), trees["sp"].tolist()
+    ([1.5, 8.0], ['a', 'b'])
+    """
+    options = TableOptions(CoordinateColumns(x, y), layer, decimal, encoding)
+    if is_path(source) and is_table(path := existing(source)) and not is_geoparquet(path):
+        tables = read_tables(path, options)
+        if len(tables) > 1:
+            raise ValueError(
+                f"{path.name} has points in {listing(tables)}. Choose one with layer=."
+            )
+        [table] = tables.values()
+        return _from_table(table, options.columns, crs)
+    if is_path(source) or isinstance(source, gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry):
+        shapes = read_shapes(source, layer=layer, crs=crs if x is None else None)
+        if x is None:
+            return _single_points(shapes)
+        source = pd.DataFrame(shapes.drop(columns=shapes.geometry.name))
+    if isinstance(source, pd.DataFrame):
+        return _from_table(
+            RawTable(source, "The table", decimal, is_typed=True), options.columns, crs
+        )
+    return gpd.GeoDataFrame(geometry=_geometry(checked_coordinates(source)), crs=as_crs(crs))
+
+
+def _from_table(table: RawTable, columns: CoordinateColumns, crs: Any) -> gpd.GeoDataFrame:
+    pair = columns.pair(list(table.cells.columns), table.where)
+    xy = {name: table.numbers(name, words_missing=True) for name in pair}
+    frame = pd.DataFrame(
+        {name: xy[name] if name in xy else table.typed(name) for name in table.cells.columns},
+        index=table.cells.index,
+    ).rename(columns={"geometry": "geometry_original"})
+    coordinates = np.column_stack(list(xy.values()))
+    # Projected coordinates are sometimes headed "long" and "lat" too.
+    if crs is None and are_degrees(*pair) and (np.abs(coordinates) > 360).mean() < 0.25:
+        crs = "EPSG:4326"
+    return gpd.GeoDataFrame(frame, geometry=_geometry(coordinates), crs=as_crs(crs))
+
+
+def _geometry(xy: Array) -> Array:
+    points = shapely.points(np.nan_to_num(xy))
+    points[~np.isfinite(xy).all(axis=1)] = None
+    return points
+
+
+def _single_points(shapes: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    geometry = shapes.geometry.to_numpy()
+    kinds = np.where(shapely.is_empty(geometry), -1, shapely.get_type_id(geometry))
+    several = kinds == shapely.GeometryType.MULTIPOINT
+    if (kinds > 0).any() and not (several | (kinds == 0)).any():
+        found = listing(shapes.geom_type.dropna().unique())
+        raise ValueError(f"A point pattern must be made of points; got {found}.")
+    if not several.any() and not shapely.has_z(geometry).any():
+        return shapes
+    rows = np.repeat(
+        np.arange(len(shapes)), np.where(several, shapely.get_num_geometries(geometry), 1)
+    )
+    parts = geometry[rows]
+    parts[several[rows]] = shapely.get_parts(geometry[several])
+    single = shapes.iloc[rows].copy()
+    single[shapes.geometry.name] = gpd.array.from_shapely(shapely.force_2d(parts), crs=shapes.crs)
+    return single
