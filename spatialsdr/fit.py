@@ -1,0 +1,244 @@
+"""An estimator fitted to a scene: its loadings and its maps."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+
+from ._messages import listing, tell
+from ._types import Array, FilePath
+from .io.covariates import as_covariates
+from .io.vectors import read_window
+from .io.writers import write_geopackage, write_geotiff
+from .reduction.pipelines import closest_linear, final_step, fit_copy, linear_basis, predictors_of
+from .reduction.whitening import redundant_columns
+from .spatial.assembly import assemble_domain
+from .spatial.covariates import Covariates
+from .spatial.extrapolation import TrainingRange
+from .spatial.mapping import RowFunction, mapped_layers
+from .spatial.sample import Sample
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from .scene import SpatialScene
+
+
+def fit_scene(scene: "SpatialScene", estimator: Any, sample: Sample) -> "SceneFit":
+    if not isinstance(sample, Sample) or list(sample.X.columns) != scene.design.columns:
+        raise ValueError(f"sample must come from this scene's sample(); got {sample!r:.80}.")
+    if sample.y.sum() < 2:
+        raise ValueError(f"A fit needs at least 2 events; got {sample.y.sum()}.")
+    _name_redundant_layers(sample, scene.design.numeric)
+    fit = SceneFit(
+        scene, sample, fit_copy(estimator, sample.X, sample.y, coordinates=sample.positions)
+    )
+    if not fit.names:
+        raise ValueError("The estimator found no direction in which events and dummies differ.")
+    return fit
+
+
+def _name_redundant_layers(sample: Sample, numeric: list[str]) -> None:
+    # With thousands of layers, collinearity is expected and screening deals with it.
+    if not 0 < len(numeric) <= 200:
+        return
+    rows = sample.X.iloc[:: len(sample) // 50_000 + 1]
+    constant, collinear = redundant_columns(rows[numeric].to_numpy())
+    if constant.any():
+        tell(f"Constant in the window, so left out: {listing(np.array(numeric)[constant])}.")
+    if collinear.any():
+        tell(
+            f"{listing(np.array(numeric)[collinear])} are exact combinations of one another. "
+            "The maps are sound, but these layers share their loadings; leave one out to read them."
+        )
+
+
+class SceneFit:
+    """The result of :meth:`SpatialScene.fit`.
+
+    Attributes
+    ----------
+    scene : SpatialScene
+    sample : Sample
+        The rows that the estimator saw.
+    estimator
+        The fitted copy.
+
+    Examples
+    --------
+    >>> import spatialsdr as sdr
+    >>> fit = sdr.datasets.load_bei().fit(sdr.SIR())
+    >>> fit.loadings.round(1)["SP1"].to_dict()
+    {'elevation': 0.5, 'slope': 1.1}
+    """
+
+    def __init__(self, scene: "SpatialScene", sample: Sample, estimator: Any) -> None:
+        self.scene, self.sample, self.estimator = scene, sample, estimator
+
+    @cached_property
+    def names(self) -> list[str]:
+        """SP1, SP2, ...: the sufficient predictors, strongest first."""
+        count = self._transform(self.sample.X.iloc[:2]).shape[1]
+        return [f"SP{number}" for number in range(1, count + 1)]
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether each predictor is a weighted sum of the covariates."""
+        return self._basis is not None
+
+    @property
+    def basis(self) -> pd.DataFrame:
+        """The weights of a linear fit, covariates x predictors, in the covariates' units."""
+        if self._basis is None:
+            raise AttributeError("A nonlinear fit has no basis. See its loadings instead.")
+        return self._by_covariate(self._basis)
+
+    @property
+    def loadings(self) -> pd.DataFrame:
+        """The change in each predictor for one standard deviation of each covariate.
+
+        For a nonlinear fit these belong to the closest linear predictors over the window, and
+        :attr:`linear_share` says how close those are.
+        """
+        if self._basis is None:
+            return self._by_covariate(self._closest_linear[0])
+        return self.basis.mul(self.sample.X[self.sample.y == 0].std(), axis=0)
+
+    @property
+    def linear_share(self) -> pd.Series:
+        """The share of each predictor's variance over the window that its loadings explain."""
+        return pd.Series(1.0 if self.is_linear else self._closest_linear[1], index=self.names)
+
+    @property
+    def eigenvalues(self) -> Array:
+        """The whole spectrum of the candidate matrix, largest first."""
+        return np.array(final_step(self.estimator).eigenvalues_)
+
+    @cached_property
+    def scores(self) -> Array:
+        """The predictors at each row of the sample."""
+        return self._transform(self.sample.X)
+
+    def predictors(self, covariates: Any = None, *, window: Any = None) -> Covariates:
+        """The predictors as layers, over the scene or over other layers such as a future climate.
+
+        Other layers are matched by name, and a warning says if they go beyond the scene's range;
+        :meth:`extrapolation` maps where. `window` limits the other layers.
+        """
+        return self._map(self._transform, self.names, covariates, window, warn=True)
+
+    def extrapolation(self, covariates: Any, *, window: Any = None) -> Covariates:
+        """A layer that counts, in each cell, the layers beyond their range in the scene."""
+        return self._map(self._range.count_beyond, ["extrapolation"], covariates, window)
+
+    def plot(self) -> "Figure":
+        """Draw a map of each predictor, with the events on top."""
+        from . import plot
+
+        return plot.predictor_maps(self)
+
+    def to_geotiff(
+        self, path: FilePath, covariates: Any = None, *, window: Any = None, overwrite: bool = False
+    ) -> Path:
+        """Write a band for each predictor. With other layers, a last band flags extrapolation."""
+        if covariates is None:
+            layers = self.predictors(window=window)
+        else:
+            layers = self._map(
+                lambda X: np.column_stack([self._transform(X), self._range.count_beyond(X)]),
+                [*self.names, "extrapolation"],
+                covariates,
+                window,
+                warn=True,
+            )
+        return write_geotiff(layers, path, overwrite=overwrite)
+
+    def to_geodataframe(self, *, cell_size: float | None = None) -> gpd.GeoDataFrame:
+        """The sample's rows: ``event`` (1 or 0), chessboard ``fold``, predictors and covariates."""
+        xy = self.sample.coordinates
+        table = pd.DataFrame(self.scores, columns=self.names)
+        table.insert(0, "event", self.sample.y)
+        table.insert(1, "fold", self.scene.folds(cell_size).colors(xy))
+        return _with_own_columns(table, self.sample.X, xy, self.scene.crs)
+
+    def to_geopackage(
+        self, path: FilePath, *, cell_size: float | None = None, overwrite: bool = False
+    ) -> Path:
+        """Write the layers ``points``, ``dummies``, ``folds``, ``window`` and any ``dropped``.
+
+        Points keep their own columns, and gain their input ``row``, fold and predictors.
+        """
+        scene, events = self.scene, self.scene.events
+        board = scene.folds(cell_size)
+        table = pd.DataFrame(
+            self._transform(scene.design.encode(events.values)), columns=self.names
+        )
+        table.insert(0, "row", events.points.index.to_flat_index())
+        table.insert(1, "fold", board.colors(events.xy))
+        own = pd.DataFrame(events.points.drop(columns=events.points.geometry.name))
+        tables = {
+            "points": _with_own_columns(table, own, events.xy, scene.crs),
+            "dummies": self.to_geodataframe(cell_size=cell_size).query("event == 0"),
+            "folds": board.polygons(scene.domain),
+            "window": gpd.GeoDataFrame(geometry=[scene.window], crs=scene.crs),
+        }
+        if len(events.dropped):
+            dropped = events.dropped.rename(columns={"row": "row_original"})
+            tables["dropped"] = dropped.assign(row=dropped.index.to_flat_index())
+        return write_geopackage(tables, path, overwrite=overwrite)
+
+    def _transform(self, X: pd.DataFrame) -> Array:
+        return predictors_of(self.estimator, X)
+
+    def _by_covariate(self, matrix: Array) -> pd.DataFrame:
+        return pd.DataFrame(
+            matrix, pd.Index(self.sample.X.columns, name="covariate"), self.names, copy=True
+        )
+
+    @cached_property
+    def _basis(self) -> Array | None:
+        return linear_basis(self.estimator, self.sample.X)
+
+    @cached_property
+    def _closest_linear(self) -> tuple[Array, Array]:
+        is_dummy = self.sample.y == 0
+        return closest_linear(self.sample.X.to_numpy()[is_dummy], self.scores[is_dummy])
+
+    @cached_property
+    def _range(self) -> TrainingRange:
+        return TrainingRange.of(self.scene.domain, self.scene.design, self.sample.X)
+
+    def _map(
+        self,
+        function: RowFunction,
+        names: list[str],
+        covariates: Any,
+        window: Any,
+        warn: bool = False,
+    ) -> Covariates:
+        domain, design = self.scene.domain, self.scene.design
+        if covariates is not None or window is not None:
+            layers = domain.covariates if covariates is None else as_covariates(covariates)
+            outline = None if window is None else read_window(window)
+            domain = assemble_domain(
+                layers.select(list(design.classes)), outline, np.empty((0, 2)), None
+            )
+            design = design.recoded(domain.covariates)
+            if warn:
+                self._range.warn_if_beyond(domain, design)
+        return mapped_layers(domain, design, function, names)
+
+    def __repr__(self) -> str:
+        return f"<SceneFit: {self.estimator!r} gives {', '.join(self.names)}>"
+
+
+def _with_own_columns(
+    table: pd.DataFrame, own: pd.DataFrame, xy: Array, crs: Any
+) -> gpd.GeoDataFrame:
+    """Our columns, then the user's, renamed where the names meet."""
+    own = own.rename(columns={name: f"{name}_original" for name in [*table.columns, "geometry"]})
+    joined = pd.concat([table, own.reset_index(drop=True)], axis=1)
+    return gpd.GeoDataFrame(joined, geometry=gpd.points_from_xy(*xy.T), crs=crs)

@@ -1,0 +1,56 @@
+"""What all figures share: colours, marker sizes, and text that stays text."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+# Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#444444"]
+EVENT, DUMMY = "#D55E00", "#8C96A0"
+
+
+def literal(text: Any) -> str:
+    """Keep matplotlib from reading a name as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def new_figure(width: float, height: float) -> Figure:
+    import matplotlib.pyplot as plt
+
+    return plt.figure(figsize=(width, height), layout="constrained")
+
+
+def axes_or_new(ax: Axes | None, width: float = 6, height: float = 4.5) -> Axes:
+    return new_figure(width, height).add_subplot() if ax is None else ax
+
+
+def dots(count: int) -> dict[str, Any]:
+    """Scatter options that keep thirty points visible and thirty thousand apart."""
+    size = float(np.clip(180 / np.sqrt(max(count, 1)), 0.5, 18))
+    return {"s": size, "linewidths": 0, "rasterized": count > 5000}
+
+
+def dot_legend(ax: Axes, colors: dict[str, str]) -> None:
+    """A legend in a row under the title, with dots of one readable size."""
+    handles = [
+        Line2D([], [], marker="o", linestyle="", markersize=5, color=c) for c in colors.values()
+    ]
+    ax.legend(
+        handles,
+        list(colors),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=len(colors),
+        frameon=False,
+        fontsize="small",
+        borderaxespad=0,
+        handletextpad=0.1,
+        columnspacing=0.8,
+    )
+
+
+def open_frame(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,42 @@
+import os
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+from hypothesis import settings
+from threadpoolctl import threadpool_limits
+
+import spatialsdr as sdr
+
+plt.switch_backend("Agg")
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_blas_thread():
+    with threadpool_limits(1):
+        yield
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    yield
+    plt.close("all")
+
+
+@pytest.fixture(scope="session")
+def bci():
+    if not os.environ.get("SPATIALSDR_BCI"):
+        pytest.skip("SPATIALSDR_BCI does not name the folder of Barro Colorado Island files")
+    return Path(os.environ["SPATIALSDR_BCI"])
+
+
+@pytest.fixture(scope="session")
+def gorillas():
+    return sdr.datasets.load_gorillas()
+
+
+@pytest.fixture(scope="session")
+def bei():
+    return sdr.datasets.load_bei()
