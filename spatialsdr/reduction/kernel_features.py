@@ -12,7 +12,7 @@ from spatialsdr.reduction.spectrum import RELATIVE_ZERO
 # Keeps the landmarks' kernel matrix invertible. Unlike a cut-off, it is continuous in the data.
 LANDMARK_RIDGE = 1e-6
 # That ridge magnifies rounding error, so weaker Nyström components are not to be trusted.
-NYSTROM_ZERO = 1e-7
+NYSTROM_ZERO = 1e-5
 # A kernel has variance of order 1; this much is what rounding leaves of a constant one.
 NO_VARIANCE = 1e-12
 

@@ -43,18 +43,36 @@ def solve_batch(
         slacks += reach * slack_step
         solutions[running], multipliers[running] = solution, duals[0]
 
-        # At the optimum the multipliers add up to between one and two objectives.
-        target = TARGET_GAP * duals[0].sum(axis=1)
-        gap = (duals * slacks).sum(axis=(0, 2))
-        infeasible = system.infeasibility(reach, dual_step) > target
-        # Far below the target, what is left is rounding error that no step can remove.
-        unfinished = (gap > target) | (infeasible & (gap > 1e-8 * target))
+        unfinished = _unfinished(rows, curvature, solution, duals, slacks)
         if not unfinished.any():
             break
         if not unfinished.all():
             running, rows, solution = running[unfinished], rows[unfinished], solution[unfinished]
             duals, slacks = duals[:, unfinished], slacks[:, unfinished]
     return solutions, multipliers
+
+
+def _violations(
+    rows: Array, curvature: Array, solution: Array, duals: Array, slacks: Array
+) -> tuple[Array, Array]:
+    """Return the errors in the two linear optimality conditions: of w, and of the slacks."""
+    stationarity = _times_transposed(rows, duals[0]) - curvature * solution
+    return stationarity, 1 - _times(rows, solution) + slacks[0] - slacks[1]
+
+
+def _unfinished(
+    rows: Array, curvature: Array, solution: Array, duals: Array, slacks: Array
+) -> Array:
+    """Tell which problems another step would still improve."""
+    # At the optimum the multipliers add up to between one and two objectives.
+    target = TARGET_GAP * duals[0].sum(axis=1)
+    gap = (duals * slacks).sum(axis=(0, 2))
+    if (gap > target).all():
+        return gap > target
+    stationarity, feasibility = _violations(rows, curvature, solution, duals, slacks)
+    error = np.abs(stationarity).max(axis=1) + (duals[0] * np.abs(feasibility)).sum(axis=1)
+    # Far below the target, what is left is rounding error that no step can remove.
+    return (gap > target) | ((error > 10 * target) & (gap > 1e-20 * target))
 
 
 def _central_point(residuals: Array, costs: Array, barrier: Array) -> tuple[Array, Array]:
@@ -73,17 +91,10 @@ class _NewtonSystem:
         self, rows: Array, curvature: Array, solution: Array, duals: Array, slacks: Array
     ) -> None:
         self.rows, self.duals, self.ratios = rows, duals, slacks / duals
-        self.stationarity = _times_transposed(rows, duals[0]) - curvature * solution
-        self.feasibility = 1 - _times(rows, solution) + slacks[0] - slacks[1]
+        self.stationarity, self.feasibility = _violations(rows, curvature, solution, duals, slacks)
         self.stiffness = 1 / (self.ratios[0] + self.ratios[1] + DUAL_DAMPING)
         self.matrix = (rows.mT * self.stiffness[:, None]) @ rows
         self.matrix += np.diag(curvature)
-
-    def infeasibility(self, reach: Array, dual_step: Array) -> Array:
-        """Estimate the share of the duality gap that the linear conditions leave after a step."""
-        stationarity = (1 - reach) * np.abs(self.stationarity)
-        feasibility = (1 - reach) * self.feasibility + reach * DUAL_DAMPING * dual_step[0]
-        return stationarity.max(axis=1) + (self.duals[0] * np.abs(feasibility)).sum(axis=1)
 
     def solve(self, product_change: Array) -> tuple[Array, Array, Array]:
         """Return the steps of w, duals and slacks that change their products as asked."""

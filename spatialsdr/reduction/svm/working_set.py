@@ -110,8 +110,10 @@ class _Task:
 def _solve_tasks(tasks: list[_Task], size: int, curvature: Array) -> None:
     rows, costs = map(np.array, zip(*(task.reduce(size) for task in tasks), strict=True))
     starts = np.array([task.guess.solution for task in tasks])
-    # A barrier of this height rounds the hinge about as much as the guess did.
-    barriers = 0.3 * costs[:, :size].mean(axis=1) * [task.guess.width for task in tasks]
+    # This barrier rounds the hinge about as much as the guess did. With every row in play there
+    # is no further attempt, so the slower but safer high barrier is used.
+    widths = [task.guess.width if size < len(task.problem.rows) else 1.0 for task in tasks]
+    barriers = 0.3 * costs[:, :size].mean(axis=1) * widths
     solutions, multipliers = solve_batch(rows, costs, curvature, starts, barriers)
     for index, task in enumerate(tasks):
         task.verify(solutions[index], rows[index], multipliers[index].clip(0, costs[index]))
