@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import cholesky, eigh
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dtrtri
 
 from spatialsdr._types import Array
 from spatialsdr.reduction.rows import draw_rows, map_rows, row_blocks
@@ -11,7 +13,7 @@ from spatialsdr.reduction.spectrum import RELATIVE_ZERO
 
 # Keeps the landmarks' kernel matrix invertible. Unlike a cut-off, it is continuous in the data.
 LANDMARK_RIDGE = 1e-6
-# That ridge magnifies rounding error, so weaker Nyström components are not to be trusted.
+# Inverting that matrix magnifies rounding error, so weaker components are not to be trusted.
 NYSTROM_ZERO = 1e-5
 # A kernel has variance of order 1; this much is what rounding leaves of a constant one.
 NO_VARIANCE = 1e-12
@@ -69,17 +71,24 @@ def nystrom_components(
     """Return the leading principal components in the landmarks' span, and their variances."""
     gram = gaussian_kernel(landmarks, landmarks, bandwidth)
     origin = gram.mean(axis=0)
+    factor = cholesky(gram + LANDMARK_RIDGE * np.eye(len(gram)), lower=True)
+    inverse, _ = dtrtri(factor, lower=True)
     total, products = np.zeros(len(gram)), np.zeros_like(gram)
     for block in row_blocks(len(rows), len(gram)):
         kernel = gaussian_kernel(rows[block], landmarks, bandwidth)
         kernel -= origin
         total += kernel.sum(axis=0)
-        products += kernel.T @ kernel
+        # Applying the inverse to the summed products would be quicker, but would magnify
+        # their rounding error until the order of the rows showed in the maps.
+        features = dtrmm(1.0, inverse, kernel.T, lower=True, overwrite_b=True)
+        products += features @ features.T
     shift = total / len(rows)
-    covariance = products / len(rows) - np.outer(shift, shift)
-    variances, vectors = eigh(covariance, gram + LANDMARK_RIDGE * np.eye(len(gram)))
+    variances, vectors = eigh(
+        products / len(rows) - np.outer(inverse @ shift, inverse @ shift), driver="evd"
+    )
     kept = _leading(variances, n_basis, NYSTROM_ZERO)
-    return KernelExpansion(landmarks, bandwidth, origin + shift, vectors[:, kept]), variances[kept]
+    coefficients = inverse.T @ vectors[:, kept]
+    return KernelExpansion(landmarks, bandwidth, origin + shift, coefficients), variances[kept]
 
 
 def exact_components(rows: Array, bandwidth: float, n_basis: int) -> tuple[KernelExpansion, Array]:
