@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import derive as derive
 from . import plot as plot
 from ._messages import DataWarning as DataWarning
 from .analysis.evaluation import evaluate as evaluate

@@ -1,5 +1,6 @@
 """How the package tells users what it assumed, dropped or refused."""
 
+import importlib
 import inspect
 import warnings
 from collections.abc import Iterable
@@ -49,3 +50,13 @@ def require_length(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise ValueError(f"{name} must be a positive number; got {value!r}.")
     return float(value)
+
+
+def require_extra(extra: str, module: str) -> None:
+    """Import an optional dependency, or say how to get it."""
+    try:
+        importlib.import_module(module)
+    except ImportError as error:
+        raise ImportError(
+            f'This needs {module}. In a clone of spatialsdr, run: pip install ".[{extra}]"'
+        ) from error

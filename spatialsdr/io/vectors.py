@@ -11,7 +11,7 @@ from shapely.geometry.base import BaseGeometry
 from .._messages import extent, listing
 from ..spatial.alignment import could_be_degrees
 from ..spatial.crs import as_crs, crs_name, is_geographic, same_crs
-from ..spatial.window import as_area, checked_bounds, rectangle
+from ..spatial.window import Window, as_area, checked_bounds, rectangle
 from .paths import existing, is_path, kind_of, reading
 
 
@@ -37,12 +37,12 @@ def read_shapes(
     return shapes.set_crs(own or stated, allow_override=True)
 
 
-def read_window(source: Any) -> tuple[BaseGeometry, CRS | None]:
+def read_window(source: Any) -> Window:
     """A window as one valid area, and its CRS if it has one."""
     if isinstance(source, tuple | list | np.ndarray) and np.asarray(source).dtype.kind in "iuf":
-        return rectangle(checked_bounds(source)), None
+        return Window(rectangle(checked_bounds(source)))
     shapes = read_shapes(source)
-    return as_area(shapes.geometry.to_numpy()), as_crs(shapes.crs)
+    return Window(as_area(shapes.geometry.to_numpy()), as_crs(shapes.crs), is_path(source))
 
 
 def is_geoparquet(path: Path) -> bool:

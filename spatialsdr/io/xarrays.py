@@ -1,10 +1,13 @@
 """Layers from xarray objects, which need rioxarray."""
 
+import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from pyproj import CRS
 
+from .._messages import require_extra
 from ..spatial.covariates import array_layer
 from ..spatial.crs import as_crs
 from ..spatial.grid import Grid
@@ -22,8 +25,7 @@ def xarray_layers(
     source: Any, name: str | None, *, nodata: Nodata, crs: CRS | None
 ) -> list[tuple[str, Layer]]:
     """A layer for each band of a DataArray, or of each variable of a Dataset."""
-    import rioxarray  # noqa: F401  (adds the .rio accessor)
-
+    require_extra("xarray", "rioxarray")
     if hasattr(source, "data_vars"):
         return [
             layer
@@ -42,8 +44,12 @@ def xarray_layers(
     if len(described) != len(bands):
         labels = array[array.dims[0]].to_numpy()
         described = labels.tolist() if array.ndim == 3 and labels.dtype.kind in "OU" else []
-    stem = array.name if array.name not in (None, "band_data") else (described or ["layer"])[0]
-    layers = []
+    # rioxarray makes up names such as band_1 where it has none.
+    unnamed = array.name is None or str(array.name).startswith("band_")
+    stem = described[0] if unnamed and len(described) == 1 else array.name or "layer"
+    layers, classes = [], None
+    if isinstance(array.attrs.get("classes"), str):
+        classes = {float(code): text for code, text in json.loads(array.attrs["classes"]).items()}
     for label, band in zip(
         band_names(described or [None] * len(bands), name, str(stem)), bands, strict=True
     ):
@@ -51,7 +57,9 @@ def xarray_layers(
         blank_missing(values, label, stated=nodata_for(label, nodata), declared=array.rio.nodata)
         # Decoded arrays keep these in .encoding instead, so nothing is scaled twice.
         values = values * array.attrs.get("scale_factor", 1) + array.attrs.get("add_offset", 0)
-        layers.append((label, array_layer(label, values, grid, nodata=[])))
+        layers.append(
+            (label, replace(array_layer(label, values, grid, nodata=[]), classes=classes))
+        )
     return layers
 
 

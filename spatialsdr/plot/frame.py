@@ -8,12 +8,13 @@ from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
 from .._types import Bounds
-from ..spatial.crs import METRES_PER_DEGREE, area_scale, is_geographic
+from ..spatial.crs import is_geographic, middle_lengths
 
 
 def stretch(bounds: Bounds, crs: CRS | None) -> float:
     """How much longer a unit of y is than a unit of x, in the middle of the map."""
-    return 1 / np.cos(np.radians((bounds[1] + bounds[3]) / 2)) if is_geographic(crs) else 1.0
+    east, north = middle_lengths(bounds, crs)
+    return float(north / east)
 
 
 def height_over_width(bounds: Bounds, crs: CRS | None) -> float:
@@ -40,15 +41,7 @@ def frame_map(ax: Axes, bounds: Bounds, crs: CRS | None, window: BaseGeometry | 
 
 
 def _scale_bar(ax: Axes, bounds: Bounds, crs: CRS | None) -> None:
-    if crs is None:
-        metres = 1.0
-    elif crs.is_geographic:
-        metres = METRES_PER_DEGREE / stretch(bounds, crs)
-    else:
-        metres = crs.axis_info[0].unit_conversion_factor
-    scale = area_scale(crs, bounds)
-    if scale is not None and not is_geographic(crs):
-        metres *= float(scale(np.reshape(bounds, (2, 2)).mean(axis=0, keepdims=True))[0]) ** 0.5
+    metres = middle_lengths(bounds, crs)[0]
     most = 0.3 * (bounds[2] - bounds[0]) * metres
     decade = 10 ** np.floor(np.log10(most))
     length = max(step * decade for step in (1, 2, 5) if step * decade <= most * (1 + 1e-9))

@@ -1,8 +1,8 @@
 """Sufficient dimension reduction on arrays: estimators that know no geometry."""
 
-from spatialsdr.reduction.distance import subspace_distance
-from spatialsdr.reduction.kernel import KernelWPSVM
-from spatialsdr.reduction.moments import DR, SAVE, SIR
-from spatialsdr.reduction.wpsvm import WPSVM
+from .distance import subspace_distance
+from .kernel import KernelWPSVM
+from .moments import DR, SAVE, SIR
+from .wpsvm import WPSVM
 
 __all__ = ["DR", "SAVE", "SIR", "WPSVM", "KernelWPSVM", "subspace_distance"]

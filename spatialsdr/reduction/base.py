@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from spatialsdr._messages import require_count, tell
-from spatialsdr._types import Array
+from .._messages import require_count, tell
+from .._types import Array
 
 # Single precision is widened a block at a time, which spares a copy of a large raster.
 FLOATS = [np.float64, np.float32]

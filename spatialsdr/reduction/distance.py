@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import orth
 
-from spatialsdr._types import Array
+from .._types import Array
 
 
 def subspace_distance(a: ArrayLike, b: ArrayLike) -> float:

@@ -5,20 +5,20 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatialsdr._messages import require_count, require_length
-from spatialsdr._types import Array
-from spatialsdr.reduction.base import Reducer
-from spatialsdr.reduction.kernel_features import (
+from .._messages import require_count, require_length
+from .._types import Array
+from .base import Reducer
+from .kernel_features import (
     KernelExpansion,
     exact_components,
     median_distance,
     nystrom_components,
 )
-from spatialsdr.reduction.rows import canonical_key, distinct_rows, draw_rows, map_rows
-from spatialsdr.reduction.spectrum import event_signs, leading_directions
-from spatialsdr.reduction.svm import solve_weighted_svms
-from spatialsdr.reduction.whitening import standardization
-from spatialsdr.reduction.wpsvm import sum_of_squares
+from .rows import canonical_key, distinct_rows, draw_rows, map_rows
+from .spectrum import event_signs, leading_directions
+from .svm import solve_weighted_svms
+from .whitening import standardization
+from .wpsvm import sum_of_squares
 
 # The exact kernel takes memory in n² and time in n³.
 EXACT_ROW_LIMIT = 5000

@@ -7,9 +7,9 @@ from scipy.linalg import cholesky, eigh
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.rows import draw_rows, map_rows, row_blocks
-from spatialsdr.reduction.spectrum import RELATIVE_ZERO
+from .._types import Array
+from .rows import draw_rows, map_rows, row_blocks
+from .spectrum import RELATIVE_ZERO
 
 # Keeps the landmarks' kernel matrix invertible. Unlike a cut-off, it is continuous in the data.
 LANDMARK_RIDGE = 1e-6

@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.base import Reducer
-from spatialsdr.reduction.spectrum import event_signs, leading_directions
-from spatialsdr.reduction.whitening import Whitening, fit_whitening, project
+from .._types import Array
+from .base import Reducer
+from .spectrum import event_signs, leading_directions
+from .whitening import Whitening, fit_whitening, project
 
 
 class LinearReducer(Reducer):

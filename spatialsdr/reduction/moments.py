@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.linear import LinearReducer
-from spatialsdr.reduction.whitening import Whitening
+from .._types import Array
+from .linear import LinearReducer
+from .whitening import Whitening
 
 
 class MomentReducer(LinearReducer):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from spatialsdr._types import Array
+from .._types import Array
 
 # Half a megabyte of doubles stays in the processor's cache.
 BLOCK_VALUES = 2**16

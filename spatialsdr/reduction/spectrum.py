@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spatialsdr._types import Array
+from .._types import Array
 
 # Candidate matrices are squares of quantities in whitened units, hence the small floors.
 RELATIVE_ZERO = 1e-10

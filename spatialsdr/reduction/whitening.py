@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.rows import map_rows, row_blocks
+from .._types import Array
+from .rows import map_rows, row_blocks
 
 # A combination of standardised columns with less variance than this is taken for rounding
 # error. Single precision leaves 1e-14 to 1e-10 in a layer that is the difference of two others.

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.linear import LinearReducer
-from spatialsdr.reduction.svm import solve_weighted_svms
-from spatialsdr.reduction.whitening import Whitening
+from .._types import Array
+from .linear import LinearReducer
+from .svm import solve_weighted_svms
+from .whitening import Whitening
 
 
 class WPSVM(LinearReducer):

@@ -1,5 +1,7 @@
 """Bringing points, layers and window into one frame of reference."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 from pyproj import CRS
@@ -9,11 +11,18 @@ from .._messages import extent, listing, tell
 from .._types import Array
 from .alignment import could_be_degrees, distinct_grids, fits, with_crs
 from .covariates import Covariates
-from .crs import bounds_of, crs_name, reproject
+from .crs import (
+    as_crs,
+    bounds_of,
+    crs_name,
+    is_geographic,
+    reproject,
+    reproject_geometry,
+    wrap_longitudes,
+)
 from .domain import Domain
-from .window import place_window
-
-Window = tuple[BaseGeometry, CRS | None]
+from .grid import Grid
+from .window import Window, place_window
 
 
 def assemble_domain(
@@ -21,7 +30,7 @@ def assemble_domain(
 ) -> Domain:
     """The domain for the layers and window, with any missing CRS taken from the other inputs."""
     xy = xy[~np.isnan(xy[:, 0])]
-    outline, window_crs = window or (None, None)
+    outline, window_crs, is_file = window or (None, None, False)
     if covariates.crs is None:
         donors = [("points", points_crs, xy)]
         if outline is not None:
@@ -29,10 +38,28 @@ def assemble_domain(
         covariates = _borrow_crs(covariates, donors)
     covariates = Covariates(covariates.layers, preferred_crs=points_crs or window_crs)
     if outline is not None:
-        source = window_crs or _window_crs(outline, covariates, points_crs)
+        source = window_crs or _window_crs(outline, covariates, points_crs, is_file)
         outline = place_window(outline, source, covariates.crs, covariates.bounds)
     _refuse_shifted_tables(covariates, outline, reproject(xy, points_crs, covariates.crs))
     return Domain(covariates, outline)
+
+
+def place_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[Array, Grid]:
+    """Shapes in the layers' CRS, and the layers' finest grid."""
+    crs, xy = as_crs(crs), shapely.get_coordinates(shapes)
+    if covariates.crs is None:
+        covariates = _borrow_crs(covariates, [("shapes", crs, xy)])
+    elif crs is None:
+        if not fits(bounds_of(xy), covariates.grid):
+            raise ValueError(
+                f"The shapes have no CRS, and their extent ({extent(bounds_of(xy))}) does not fit "
+                f"the layers ({extent(covariates.bounds)}). Give their CRS with crs=."
+            )
+        tell(f"The shapes have no CRS; taking {crs_name(covariates.crs)} from the layers.")
+    placed = reproject_geometry(shapely.force_2d(shapes), crs, covariates.crs)
+    if is_geographic(covariates.crs) and covariates.bounds[2] > 181:
+        placed = shapely.transform(placed, lambda xy: wrap_longitudes(xy, covariates.bounds))
+    return placed, covariates.grid
 
 
 def _borrow_crs(covariates: Covariates, donors: list[tuple[str, CRS | None, Array]]) -> Covariates:
@@ -52,7 +79,7 @@ def _borrow_crs(covariates: Covariates, donors: list[tuple[str, CRS | None, Arra
 
 
 def _window_crs(
-    outline: BaseGeometry, covariates: Covariates, points_crs: CRS | None
+    outline: BaseGeometry, covariates: Covariates, points_crs: CRS | None, is_file: bool
 ) -> CRS | None:
     """The first of the other inputs' CRSs in which the window meets the layers."""
     others = [grid.crs for grid in distinct_grids(covariates.layers.values())]
@@ -60,7 +87,8 @@ def _window_crs(
         if crs.is_geographic and not could_be_degrees(outline.bounds):
             continue
         if covariates.grid.part(*covariates.grid.span(outline.bounds, crs)).size:
-            if crs is not covariates.crs:
+            # Bounds and shapely objects never have a CRS, and are naturally in the layers'.
+            if is_file or crs is not covariates.crs:
                 tell(f"The window has no CRS; taking {crs_name(crs)} from the other inputs.")
             return crs
     return None

@@ -1,5 +1,6 @@
 """Named layers, each on its own grid."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from .._messages import listing
+from .._messages import listing, require_extra
 from .._types import Array, Bounds
 from .alignment import common_bounds, leading_crs, map_grid, share_crs
 from .crs import as_crs, crs_name
@@ -129,6 +130,24 @@ class Covariates:
         """Each layer as a 2-D array on the finest grid; categorical layers give their codes."""
         values = self.values_on(self.grid).reshape(-1, *self.grid.shape)
         return dict(zip(self.names, np.array(values), strict=True))
+
+    def to_xarray(self) -> Any:
+        """An xarray Dataset on the finest grid, georeferenced by rioxarray (the xarray extra).
+
+        A categorical layer holds its codes, and names them in its ``classes`` attribute.
+        """
+        require_extra("xarray", "rioxarray")
+        import xarray
+        from affine import Affine
+
+        grid = self.grid
+        dataset = xarray.Dataset({name: (("y", "x"), v) for name, v in self.to_arrays().items()})
+        if not grid.is_rotated:
+            dataset = dataset.assign_coords(x=grid.top_centres()[:, 0], y=grid.side_centres()[:, 1])
+        for name in self.categorical:
+            dataset[name].attrs["classes"] = json.dumps(dict(self._layers[name].classes or {}))
+        dataset = dataset.rio.write_transform(Affine(*grid.transform))
+        return dataset if grid.crs is None else dataset.rio.write_crs(grid.crs)
 
     def values_at(self, xy: Array, crs: CRS | None = None) -> Array:
         """A (layers, n) array of values and class codes."""

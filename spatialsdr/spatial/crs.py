@@ -131,6 +131,24 @@ def area_scale(crs: CRS | None, bounds: Bounds) -> Callable[[Array], Array] | No
     )
 
 
+def unit_lengths(xy: Array, crs: CRS | None, bounds: Bounds) -> Array:
+    """Metres on the ground in a unit of x and of y at each point; 1 without a CRS.
+
+    A projection that stretches areas is taken to keep angles, as Mercator's and Lambert's do.
+    """
+    scale = area_scale(crs, bounds)
+    area = np.ones(len(xy)) if scale is None else scale(xy)
+    if is_geographic(crs):
+        return np.column_stack([area / METRES_PER_DEGREE, np.full(len(xy), METRES_PER_DEGREE)])
+    metres = 1.0 if crs is None else crs.axis_info[0].unit_conversion_factor
+    return metres * np.sqrt(np.column_stack([area, area]))
+
+
+def middle_lengths(bounds: Bounds, crs: CRS | None) -> Array:
+    """`unit_lengths` in the middle of a rectangle."""
+    return unit_lengths(np.reshape(bounds, (2, 2)).mean(axis=0, keepdims=True), crs, bounds)[0]
+
+
 @lru_cache(maxsize=64)
 def _areal_stretch(crs: CRS, bounds: Bounds) -> Array | None:
     try:

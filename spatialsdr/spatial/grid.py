@@ -9,10 +9,10 @@ from pyproj import CRS
 
 from .._types import Array, Bounds
 from .crs import (
-    METRES_PER_DEGREE,
     bounds_of,
     is_geographic,
     lattice,
+    middle_lengths,
     reproject,
     same_crs,
     wrap_longitudes,
@@ -62,16 +62,10 @@ class Grid:
         height, width = self.shape
         return bounds_of(self.place(np.array([0, 0, height, height]), np.array([0, width] * 2)))
 
-    @property
+    @cached_property
     def resolution(self) -> float:
         """The side of a square as large as the middle cell, in metres where the CRS tells."""
-        side = self.cell_area**0.5
-        if self.crs is None:
-            return side
-        if self.crs.is_geographic:
-            latitude = np.radians((self.bounds[1] + self.bounds[3]) / 2)
-            return side * METRES_PER_DEGREE * abs(np.cos(latitude)) ** 0.5
-        return side * self.crs.axis_info[0].unit_conversion_factor
+        return float(np.sqrt(self.cell_area * middle_lengths(self.bounds, self.crs).prod()))
 
     def place(self, rows: Array, columns: Array) -> Array:
         """Coordinates of fractional rows and columns."""
@@ -82,6 +76,12 @@ class Grid:
         """(size, 2) cell centres, row by row."""
         rows, columns = np.ogrid[self.whole]
         return self.place(rows + 0.5, columns + 0.5).reshape(-1, 2)
+
+    def top_centres(self) -> Array:
+        return self.place(np.array(0.5), np.arange(self.shape[1]) + 0.5)
+
+    def side_centres(self) -> Array:
+        return self.place(np.arange(self.shape[0]) + 0.5, np.array(0.5))
 
     def fractional(self, xy: Array, crs: CRS | None = None) -> tuple[Array, Array]:
         """Fractional rows and columns of points given in `crs` (by default the grid's own)."""

@@ -45,9 +45,10 @@ class Source(ABC):
         if grid.is_rotated or self.grid.is_rotated or not same_crs(grid.crs, self.grid.crs):
             return self.at_cells(bands, *self.grid.cells(grid.centres(), grid.crs))
         # Between upright grids, rows and columns can be matched apart.
-        down, across = np.arange(grid.shape[0]) + 0.5, np.arange(grid.shape[1]) + 0.5
-        rows = self.grid.cells(grid.place(down, np.full_like(down, 0.5)))[0]
-        columns = self.grid.cells(grid.place(np.full_like(across, 0.5), across))[1]
+        rows, columns = (
+            self.grid.cells(grid.side_centres())[0],
+            self.grid.cells(grid.top_centres())[1],
+        )
         if _is_run(rows) and _is_run(columns):
             return self.read(bands, _enclosing(rows, columns)).reshape(len(bands), -1)
         return self.at_cells(bands, np.repeat(rows, len(columns)), np.tile(columns, len(rows)))

@@ -1,6 +1,6 @@
 """The study area's outline."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,6 +15,14 @@ _ANTIMERIDIAN = (
     "A lon/lat window across the layers' seam (the antimeridian) is not supported; got {}. "
     "Split it there into two polygons, or use layers in a projected CRS."
 )
+
+
+class Window(NamedTuple):
+    """A window as the user gave it."""
+
+    outline: BaseGeometry
+    crs: CRS | None = None
+    is_file: bool = False
 
 
 def checked_bounds(bounds: Any) -> Bounds:

@@ -1,5 +1,5 @@
 """An exact solver for weighted linear SVMs. docs/solver.md derives it."""
 
-from spatialsdr.reduction.svm.path import SVMPath, solve_weighted_svms
+from .path import SVMPath, solve_weighted_svms
 
 __all__ = ["SVMPath", "solve_weighted_svms"]

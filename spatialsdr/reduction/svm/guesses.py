@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.svm.problem import Problem
-from spatialsdr.reduction.svm.smoothing import SmoothedHinge
+from ..._types import Array
+from .problem import Problem
+from .smoothing import SmoothedHinge
 
 MAX_STEPS = 60
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from spatialsdr._messages import require_count, require_length
-from spatialsdr._types import Array
-from spatialsdr.reduction.svm.problem import Problem
-from spatialsdr.reduction.svm.working_set import allowed_gap, solve_exactly, zero_solution
-from spatialsdr.reduction.svm.zero_range import class_depths, informative_range, zero_gaps
+from ..._messages import require_count, require_length
+from ..._types import Array
+from .problem import Problem
+from .working_set import allowed_gap, solve_exactly, zero_solution
+from .zero_range import class_depths, informative_range, zero_gaps
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.rows import distinct_rows, row_blocks
+from ..._types import Array
+from ..rows import distinct_rows, row_blocks
 
 
 @dataclass(frozen=True)

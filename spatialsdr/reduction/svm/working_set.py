@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.svm.guesses import Guess, guess_path
-from spatialsdr.reduction.svm.interior_point import solve_batch
-from spatialsdr.reduction.svm.problem import Problem
-from spatialsdr.reduction.svm.smoothing import hinge_slopes
+from ..._types import Array
+from .guesses import Guess, guess_path
+from .interior_point import solve_batch
+from .problem import Problem
+from .smoothing import hinge_slopes
 
 RELATIVE_GAP = 1e-12
 # Caps the memory of a batch when working sets grow large.

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from spatialsdr._types import Array
-from spatialsdr.reduction.svm.problem import Problem
-from spatialsdr.reduction.svm.smoothing import SmoothedHinge, hinge_slopes
+from ..._types import Array
+from .problem import Problem
+from .smoothing import SmoothedHinge, hinge_slopes
 
 # Each stage is a width of the rounded hinge and the gradient at which to move on.
 STAGES = ((1.0, 1e-2), (0.2, 1e-3), (0.04, 1e-13))

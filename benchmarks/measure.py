@@ -1,0 +1,54 @@
+"""Timing, and peak memory in a process of its own."""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+_REPORT_PEAK = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+
+
+class Comparison(NamedTuple):
+    work: str
+    ours: str
+    peer: str
+    result: str
+    target: str
+    met: bool
+
+
+def seconds(work: Callable[[], Any], budget: float = 1.5) -> float:
+    """The best of as many runs as fit the budget, and at most seven."""
+    runs: list[float] = []
+    while sum(runs) < budget and len(runs) < 7:
+        start = time.perf_counter()
+        work()
+        runs.append(time.perf_counter() - start)
+    return min(runs)
+
+
+def in_new_process(code: str) -> tuple[float, list[str]]:
+    """The peak resident megabytes (Linux) of a script, and the words that it printed."""
+    run = [sys.executable, "-W", "ignore", "-c", code + _REPORT_PEAK]
+    *printed, peak = subprocess.run(
+        run, check=True, stdout=subprocess.PIPE, text=True
+    ).stdout.split()
+    return int(peak) / 1024, printed
+
+
+def duration(value: float) -> str:
+    return f"{1000 * value:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
+
+
+def faster(work: str, ours: float, peer_name: str, peer: float, target: float) -> Comparison:
+    ratio = peer / ours
+    result = f"{ratio:.1f}x faster" if ratio < 100 else f"{ratio:,.0f}x faster"
+    peer_text = f"{peer_name}, {duration(peer)}"
+    return Comparison(work, duration(ours), peer_text, result, f"{target:g}x", ratio >= target)
+
+
+def within(work: str, megabytes: float, limit: float) -> Comparison:
+    return Comparison(
+        work, f"{megabytes:,.0f} MB", "", "", f"under {limit:,} MB", megabytes < limit
+    )

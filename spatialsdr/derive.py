@@ -1,0 +1,155 @@
+"""New layers from elevation, shapes and other layers. Join them to the rest with ``|``.
+
+Examples
+--------
+>>> import spatialsdr as sdr
+>>> layers = sdr.datasets.load_bei().covariates.select("elevation")
+>>> (layers | sdr.derive.terrain(layers)).names
+['elevation', 'slope', 'northness', 'eastness', 'convexity']
+"""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from ._messages import listing, require_length
+from ._types import Array
+from .io.covariates import as_covariates
+from .io.paths import is_path
+from .io.vectors import read_shapes
+from .spatial.assembly import place_shapes
+from .spatial.covariates import Covariates
+from .spatial.derived.distance import DistanceSource
+from .spatial.derived.pointwise import PointwiseSource
+from .spatial.derived.polygons import PolygonSource
+from .spatial.derived.terrain import MEASURES, TerrainSource
+from .spatial.grid import Grid
+from .spatial.source import Layer
+
+__all__ = ["distance", "polygon_attribute", "terrain", "transform"]
+_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
+    "log": np.log,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "sqrt": np.sqrt,
+    "square": np.square,
+    "asinh": np.arcsinh,
+}
+
+
+def terrain(
+    elevation: Any, measures: str | Iterable[str] = MEASURES, *, z_factor: float = 1.0
+) -> Covariates:
+    """Slope, northness, eastness and convexity, on the elevation layer's own grid.
+
+    Slope is in degrees. Northness and eastness are the cosine and sine of the direction that
+    the slope faces, and 0 on the flat. Convexity is a cell's height above its eight neighbours.
+
+    Parameters
+    ----------
+    elevation : one layer, or its file
+    measures : names
+        Which of the four to make.
+    z_factor : float
+        Metres in a unit of elevation: 0.3048 for feet.
+    """
+    _, layer = _numeric_layer(elevation)
+    source = TerrainSource(layer, require_length("z_factor", z_factor))
+    layers = Covariates({name: Layer(source, band) for band, name in enumerate(MEASURES)})
+    return layers.select(measures).loaded()
+
+
+def distance(
+    shapes: Any, like: Any, *, name: str | None = None, layer: str | None = None, crs: Any = None
+) -> Covariates:
+    """Metres to the nearest point, line or polygon, wherever that lies; 0 inside a polygon.
+
+    Parameters
+    ----------
+    shapes : path, or shapely or geopandas object
+    like : Covariates, or their files
+        The result is on their finest grid. Without a CRS, distances are in its units.
+    name : str, optional
+        By default ``distance_to_`` and the file's name.
+    layer, crs : optional
+        As in :func:`read_points`.
+    """
+    table, grid = _shapes_on_grid(shapes, like, layer, crs)
+    name = name or (f"distance_to_{layer or Path(shapes).stem}" if is_path(shapes) else "distance")
+    return Covariates({name: Layer(DistanceSource(table.geometry.to_numpy(), grid))})
+
+
+def polygon_attribute(
+    polygons: Any,
+    column: str,
+    like: Any,
+    *,
+    categorical: bool = False,
+    layer: str | None = None,
+    crs: Any = None,
+) -> Covariates:
+    """A column of a polygon file as a layer of that name, missing outside the polygons.
+
+    Text is categorical; pass ``categorical=True`` for numeric class codes. Where polygons
+    overlap, the smallest wins. `like`, `layer` and `crs` are as in :func:`distance`.
+    """
+    table, grid = _shapes_on_grid(polygons, like, layer, crs)
+    if column not in table.columns:
+        raise ValueError(
+            f"No column is named {column!r}; the columns are {listing(table.columns)}."
+        )
+    if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
+        raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
+    table = table.dropna(subset=column)
+    classes: dict[float, str] | None = {} if categorical else None
+    values = table[column]
+    if not pd.api.types.is_numeric_dtype(values):
+        values, names = pd.factorize(values.astype(str), sort=True)
+        classes = {float(code): text for code, text in enumerate(names)}
+    source = PolygonSource(table.geometry.to_numpy(), np.asarray(values, dtype=float), grid)
+    return Covariates({column: Layer(source, classes=classes)})
+
+
+def transform(
+    source: Any, function: str | Callable[[Array], Array], *, name: str | None = None
+) -> Covariates:
+    """A function of one layer, named like ``log(P)``.
+
+    `function` is "log", "log10", "log1p", "sqrt", "square", "asinh", or any function that works
+    on an array cell by cell. A value for which it is undefined is an error, not a missing cell.
+    """
+    own_name, layer = _numeric_layer(source)
+    if not callable(function) and function not in _FUNCTIONS:
+        raise ValueError(
+            f"function must be callable or one of {listing(_FUNCTIONS)}; got {function!r}."
+        )
+    label = function if isinstance(function, str) else getattr(function, "__name__", "f")
+    name = name or f"{label.replace('<lambda>', 'f')}({own_name})"
+    apply = _FUNCTIONS[function] if isinstance(function, str) else function
+    return Covariates({name: Layer(PointwiseSource(layer, apply, name))})
+
+
+def _numeric_layer(source: Any) -> tuple[str, Layer]:
+    layers = as_covariates(source)
+    if len(layers) != 1 or layers.categorical:
+        raise ValueError(
+            f"Give one numeric layer, as with .select(name); got {listing(layers.names)}."
+        )
+    [named] = layers.layers.items()
+    return named
+
+
+def _shapes_on_grid(
+    shapes: Any, like: Any, layer: str | None, crs: Any
+) -> tuple[gpd.GeoDataFrame, Grid]:
+    table = read_shapes(shapes, layer=layer, crs=crs)
+    table = table[~(table.geometry.isna() | table.geometry.is_empty)]
+    if table.empty:
+        raise ValueError("There are no shapes to make a layer from.")
+    placed, grid = place_shapes(table.geometry.to_numpy(), table.crs, as_covariates(like))
+    return table.set_geometry(gpd.array.from_shapely(placed, crs=grid.crs)), grid

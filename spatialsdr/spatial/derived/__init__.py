@@ -1,0 +1,1 @@
+"""Sources that work new layers out of other layers and of shapes."""
