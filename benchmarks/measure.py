@@ -19,9 +19,10 @@ class Comparison(NamedTuple):
 
 
 def seconds(work: Callable[[], Any], budget: float = 1.5) -> float:
-    """The best of as many runs as fit the budget, and at most seven."""
+    """The best of as many runs as fit the budget, up to seven; the first alone if it is long."""
     runs: list[float] = []
-    while sum(runs) < budget and len(runs) < 7:
+    # The first run also pays for imports and cold caches, so it is left out of the budget.
+    while sum(runs[1:]) < budget and len(runs) < 7 and sum(runs) < 8:
         start = time.perf_counter()
         work()
         runs.append(time.perf_counter() - start)

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 
 import pandas as pd
-from charset_normalizer import from_bytes
+from bs4 import UnicodeDammit
 
 from .columns import HEADER_ROWS, CoordinateColumns
 from .numbers import TEXT
@@ -14,13 +14,10 @@ from .numbers import TEXT
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
-def decode(data: bytes, where: str, encoding: str | None) -> str:
+def decode(data: bytes, encoding: str | None) -> str:
     if encoding is not None:
         return data.decode(encoding).lstrip("\ufeff")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if match is None:
-        raise ValueError(f"{where} is not UTF-8, UTF-16 or Windows text. Name its encoding=.")
-    return str(match)
+    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def split_cells(text: str, where: str, columns: CoordinateColumns) -> tuple[pd.DataFrame, str]:

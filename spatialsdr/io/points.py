@@ -1,5 +1,6 @@
 """Point patterns from files, tables and arrays."""
 
+import re
 from typing import Any
 
 import geopandas as gpd
@@ -16,6 +17,8 @@ from .numbers import RawTable
 from .paths import existing, is_path
 from .tables import TableOptions, is_table, read_tables
 from .vectors import is_geoparquet, read_shapes
+
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_points(
@@ -80,15 +83,32 @@ def read_points(
 def _from_table(table: RawTable, columns: CoordinateColumns, crs: Any) -> gpd.GeoDataFrame:
     pair = columns.pair(list(table.cells.columns), table.where)
     xy = {name: table.numbers(name, words_missing=True) for name in pair}
+    coordinates = np.column_stack(list(xy.values()))
+    coordinates[_total_rows(table.cells, coordinates)] = np.nan
+    placed = np.isfinite(coordinates).all(axis=1)
     frame = pd.DataFrame(
-        {name: xy[name] if name in xy else table.typed(name) for name in table.cells.columns},
+        {
+            name: xy[name] if name in xy else table.typed(name, placed)
+            for name in table.cells.columns
+        },
         index=table.cells.index,
     ).rename(columns={"geometry": "geometry_original"})
-    coordinates = np.column_stack(list(xy.values()))
     # Projected coordinates are sometimes headed "long" and "lat" too.
     if crs is None and are_degrees(*pair) and (np.abs(coordinates) > 360).mean() < 0.25:
         crs = "EPSG:4326"
     return gpd.GeoDataFrame(frame, geometry=_geometry(coordinates), crs=as_crs(crs))
+
+
+def _total_rows(cells: pd.DataFrame, xy: Array) -> list[int]:
+    """Rows at the foot that say they are totals or means, and are: they are not places."""
+    foot = range(max(len(cells) - 3, 2), len(cells))
+    labelled = [row for row in foot if any(_TOTAL.fullmatch(str(c)) for c in cells.iloc[row])]
+    if not labelled:
+        return []
+    body = xy[: labelled[0]]
+    total = np.nansum(body, axis=0)
+    figures = total, total / np.maximum(np.isfinite(body).sum(axis=0), 1)
+    return [row for row in labelled if np.isclose(figures, xy[row], rtol=1e-3).all(axis=1).any()]
 
 
 def _geometry(xy: Array) -> Array:

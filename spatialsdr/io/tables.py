@@ -60,7 +60,7 @@ def read_tables(path: Path, options: TableOptions) -> dict[str, RawTable]:
     tables = {}
     for name, data in _text_files(path, options).items():
         with reading(path, "text", UnicodeError, LookupError):
-            text = decode(data, name, options.encoding)
+            text = decode(data, options.encoding)
         cells, separator = split_cells(text, name, options.columns)
         tables[name] = RawTable(_under_header(cells), name, options.decimal, separator == ";")
     return tables

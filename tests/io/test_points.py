@@ -214,3 +214,19 @@ def test_multipoints_heights_and_empty_shapes():
     assert not points.has_z.any()
     with pytest.raises(ValueError, match="made of points; got 'Polygon'"):
         sdr.read_points(gpd.GeoSeries([shapely.box(0, 0, 1, 1)]))
+
+
+def test_utf8_is_never_taken_for_windows_text(tmp_path):
+    assert coordinates(from_text(tmp_path, "x,y\n−1.5,−2\n")) == [[-1.5, -2]]
+
+
+def test_units_and_totals_are_not_places_and_leave_numbers_numbers(tmp_path):
+    text = 'sp,x,y,dbh\n,m,m,mm\noak,1.5,2,"1,850"\nash,3,4,779\nTotal,4.5,6,"2,629"\n'
+    points = from_text(tmp_path, text)
+    assert points.geometry.isna().tolist() == [True, False, False, True]
+    assert points["dbh"].tolist()[1:3] == [1850, 779]
+
+
+def test_an_ambiguous_column_stays_text_and_is_named(tmp_path):
+    with pytest.warns(sdr.DataWarning, match="'1,850' in column 'dbh'"):
+        assert from_text(tmp_path, 'x,y,dbh\n1,2,"1,850"\n')["dbh"][0] == "1,850"

@@ -25,8 +25,7 @@ class DistanceSource(Source):
         self._interior = shapely.union_all(parts[is_polygon])
         outlines = np.concatenate([parts[~is_polygon], shapely.get_rings(parts[is_polygon])])
         self._starts, self._ends = _short_pieces(*_nearby_segments(outlines, grid), grid)
-        self._tree = KDTree(self._starts,, compact_nodes=False, balanced_tree=False
-        )
+        self._tree = KDTree(self._starts, compact_nodes=False, balanced_tree=False)
 
     def read(self, bands: Sequence[int], span: Span) -> Array:
         part = self.grid.part(*span)
