@@ -1,6 +1,7 @@
 from . import datasets as datasets
 from . import derive as derive
 from . import plot as plot
+from . import simulate as simulate
 from ._messages import DataWarning as DataWarning
 from .analysis.evaluation import evaluate as evaluate
 from .fit import SceneFit as SceneFit

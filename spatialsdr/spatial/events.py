@@ -15,7 +15,7 @@ from .crs import as_crs, bounds_of, crs_name, reproject, same_crs, wrap_longitud
 from .domain import Domain
 from .dummies import Effort
 
-_MOST_EVENTS = 20_000_000
+MOST_EVENTS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -186,8 +186,8 @@ def _counts(points: gpd.GeoDataFrame, column: str | None) -> Array:
             f"Counts in {column!r} must be whole numbers, 0 or more; "
             f"got {listing(given[~whole], 3)}. Pass count=None to count each row once."
         )
-    if counts.sum() > _MOST_EVENTS:
+    if counts.sum() > MOST_EVENTS:
         raise ValueError(
-            f"A scene holds {_MOST_EVENTS:,} events; {column!r} sums to {counts.sum():,.0f}."
+            f"A scene holds {MOST_EVENTS:,} events; {column!r} sums to {counts.sum():,.0f}."
         )
     return counts.astype(np.intp)

@@ -1,0 +1,7 @@
+"""Random fields, point processes, and scenes whose true answer is known."""
+
+from .fields import gaussian_fields
+from .models import Simulation, model
+from .processes import log_gaussian_cox, poisson, thomas
+
+__all__ = ["Simulation", "gaussian_fields", "log_gaussian_cox", "model", "poisson", "thomas"]
