@@ -132,6 +132,11 @@ class DR(MomentReducer):
     """
 
     def _event_matrix(self, events: Array) -> Array:
-        mean = events.mean(axis=0)
-        excess = events.T @ events / len(events) - np.eye(events.shape[1])
-        return (excess @ excess + 2 * (mean @ mean) * np.outer(mean, mean)) / 3
+        return directional_matrix(events)
+
+
+def directional_matrix(events: Array) -> Array:
+    """Return DR's candidate matrix for whitened events."""
+    mean = events.mean(axis=0)
+    excess = events.T @ events / len(events) - np.eye(events.shape[1])
+    return (excess @ excess + 2 * (mean @ mean) * np.outer(mean, mean)) / 3

@@ -1,15 +1,36 @@
 import numpy as np
 import pytest
 
-from spatialsdr.reduction import DR, SAVE, SIR, WPSVM, KernelWPSVM
+from spatialsdr.reduction import DR, NNIR, SAVE, SIR, TSE, WPSVM, KernelWPSVM
 
 
-@pytest.fixture(params=[WPSVM, KernelWPSVM, SIR, SAVE, DR], ids=lambda kind: kind.__name__)
+class Scattered:
+    """Gives the rows random places, for the checks that know nothing of coordinates."""
+
+    def fit(self, X, y, coordinates=None):
+        if coordinates is None:
+            n_rows = np.asarray(y).size
+            coordinates = np.random.default_rng(0).random((n_rows, 2))
+        return super().fit(X, y, coordinates)
+
+
+class ScatteredNNIR(Scattered, NNIR):
+    pass
+
+
+class ScatteredTSE(Scattered, TSE):
+    pass
+
+
+LINEAR = [WPSVM, SIR, SAVE, DR, ScatteredNNIR, ScatteredTSE]
+
+
+@pytest.fixture(params=[KernelWPSVM, *LINEAR], ids=lambda kind: kind.__name__)
 def estimator(request):
     return request.param()
 
 
-@pytest.fixture(params=[WPSVM, SIR, SAVE, DR], ids=lambda kind: kind.__name__)
+@pytest.fixture(params=LINEAR, ids=lambda kind: kind.__name__)
 def linear_estimator(request):
     return request.param()
 
@@ -40,3 +61,8 @@ def make_habitats():
         return X, (generator.random(n) < chance).astype(int)
 
     return make
+
+
+@pytest.fixture(params=[ScatteredNNIR, ScatteredTSE], ids=lambda kind: kind.__name__)
+def neighbour_estimator(request):
+    return request.param()

@@ -11,6 +11,11 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
+@pytest.mark.filterwarnings("ignore:.*found no direction")
+def test_scikit_learn_checks_with_coordinates_supplied(neighbour_estimator):
+    estimator_checks.check_estimator(neighbour_estimator, on_skip=None)
+
+
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
 @pytest.mark.parametrize(
     "check",
