@@ -14,42 +14,51 @@ from .kernel_features import (
     median_distance,
     nystrom_components,
 )
+from .relevance import relevance_scales
 from .rows import canonical_key, distinct_rows, draw_rows, map_rows
 from .spectrum import event_signs, leading_directions
 from .svm import solve_weighted_svms
 from .whitening import standardization
-from .wpsvm import sum_of_squares
+from .wpsvm import scaled_normals
 
 # The exact kernel takes memory in n² and time in n³.
 EXACT_ROW_LIMIT = 5000
 NYSTROM_BASIS_SIZE = 40
 BANDWIDTH_SAMPLE_SIZE = 400
+# The default shrinkage acts as a prior worth this many events, down to a floor.
+PRIOR_EVENTS = 25
+LEAST_SHRINKAGE = 0.01
 
 
 class KernelWPSVM(Reducer):
     """Nonlinear sufficient predictors: :class:`WPSVM` on features of a Gaussian kernel.
 
-    The covariates are standardised, and the features are the leading principal components of
-    the kernel exp(−distance² / (2σ²)). By default these come from landmarks (Nyström's
-    method), so time and memory are linear in the number of rows.
+    The covariates are standardised and scaled by their relevance, and the features are the
+    leading principal components of the kernel exp(−distance² / (2σ²)). By default these come
+    from landmarks (Nyström's method), so time and memory are linear in the number of rows.
 
     Parameters
     ----------
     n_components : int, default=2
         Most predictors to return.
     cost, weights, n_weights, class_weight, normalize
-        As in :class:`WPSVM`.
+        As in :class:`WPSVM`, but by default the cost is 20 and the normals keep their lengths:
+        with many features, the short normals of the extreme weights are mostly noise.
+    relevance : bool, default=True
+        Stretch the covariates whose trend or curvature stands out from the others', so that
+        many idle covariates do not hide a few that matter.
     n_landmarks : int or None, default=256
         Most landmarks to draw from the distinct rows. None uses the exact kernel matrix,
         which is refused above 5,000 rows.
     n_basis : int or None, default=None
         Most features to keep. None means 40 with landmarks, and n / 4 with the exact kernel.
-    shrinkage : float, default=0.05
+    shrinkage : float or None, default=None
         Each feature is divided by √(its variance + ``shrinkage`` × the largest variance),
-        which damps the weak, rough ones. 0 whitens them all.
+        which damps the weak, rough ones. 0 whitens them all. None means 25 divided by the
+        number of events, and at least 0.01.
     bandwidth : float or None, default=None
-        σ, in standard deviations. None takes the median distance between events and dummies:
-        400 of each with landmarks, and all of them with the exact kernel.
+        σ, in scaled standard deviations. None takes the median distance between events and
+        dummies: 400 of each with landmarks, and all of them with the exact kernel.
     random_state : int, Generator or None, default=0
         Seeds the draws. They do not depend on the order of rows or columns, or on units.
 
@@ -64,6 +73,8 @@ class KernelWPSVM(Reducer):
         Number of features used.
     bandwidth_ : float
         σ.
+    relevance_ : ndarray of shape (p,)
+        The factor on each standardised covariate; all 1 without ``relevance``.
     mean_ : ndarray of shape (p,)
         Mean of the training rows.
     weights_, normals_, intercepts_ : ndarray
@@ -71,8 +82,8 @@ class KernelWPSVM(Reducer):
 
     Notes
     -----
-    The published recipe is ``KernelWPSVM(n_landmarks=None, shrinkage=0, cost=1,
-    weights="uniform", class_weight=None, normalize=False)``. Its n / 4 undamped features fit
+    The published recipe is ``KernelWPSVM(n_landmarks=None, relevance=False, shrinkage=0,
+    cost=1, weights="uniform", class_weight=None)``. Its n / 4 undamped features fit
     noise: they separate even a completely random pattern from its training dummies.
 
     Examples
@@ -93,10 +104,11 @@ class KernelWPSVM(Reducer):
         weights: str | ArrayLike = "auto",
         n_weights: int = 20,
         class_weight: str | None = "balanced",
-        normalize: bool = True,
+        normalize: bool = False,
+        relevance: bool = True,
         n_landmarks: int | None = 256,
         n_basis: int | None = None,
-        shrinkage: float = 0.05,
+        shrinkage: float | None = None,
         bandwidth: float | None = None,
         random_state: int | np.random.Generator | None = 0,
     ) -> None:
@@ -106,6 +118,7 @@ class KernelWPSVM(Reducer):
         self.n_weights = n_weights
         self.class_weight = class_weight
         self.normalize = normalize
+        self.relevance = relevance
         self.n_landmarks = n_landmarks
         self.n_basis = n_basis
         self.shrinkage = shrinkage
@@ -115,8 +128,14 @@ class KernelWPSVM(Reducer):
     def _fit(self, X: Array, is_event: Array) -> None:
         self._check_kernel_options(len(X))
         self.mean_, self._inverse_scale, _ = standardization(X)
+        self.relevance_ = np.ones(X.shape[1])
+        if self.relevance:
+            self.relevance_ = relevance_scales(self._standardize(X), is_event)
         basis, variances = self._principal_components(self._standardize(X), is_event)
-        damping = 1 / np.sqrt(variances + self.shrinkage * variances.max(initial=0))
+        shrinkage = self.shrinkage
+        if shrinkage is None:
+            shrinkage = max(PRIOR_EVENTS / is_event.sum(), LEAST_SHRINKAGE)
+        damping = 1 / np.sqrt(variances + shrinkage * variances.max(initial=0))
         basis = replace(basis, coefficients=basis.coefficients * damping)
         features = self._evaluate(basis, X)
         path = solve_weighted_svms(
@@ -127,7 +146,8 @@ class KernelWPSVM(Reducer):
             n_weights=self.n_weights,
             class_weight=self.class_weight,
         )
-        candidate = sum_of_squares(path.normals, unit_in=path.normals if self.normalize else None)
+        normals = scaled_normals(path.normals, unit_in=path.normals if self.normalize else None)
+        candidate = normals.T @ normals
         spectrum, directions = leading_directions(candidate, self.n_components, lambda: features)
         scores = features @ directions
         deviations = np.sqrt((scores**2).sum(axis=0) / (len(X) - 1))
@@ -144,7 +164,7 @@ class KernelWPSVM(Reducer):
         return self._evaluate(self._predictors, X)
 
     def _standardize(self, X: Array) -> Array:
-        return (X - self.mean_) * self._inverse_scale
+        return (X - self.mean_) * (self._inverse_scale * self.relevance_)
 
     def _evaluate(self, functions: KernelExpansion, X: Array) -> Array:
         return map_rows(lambda rows: functions(self._standardize(rows)), X, width=X.shape[1])
@@ -163,7 +183,7 @@ class KernelWPSVM(Reducer):
         return nystrom_components(rows, landmarks, bandwidth, self.n_basis or NYSTROM_BASIS_SIZE)
 
     def _check_kernel_options(self, n_rows: int) -> None:
-        if self.shrinkage != 0:
+        if self.shrinkage not in (None, 0):
             require_length("shrinkage, unless 0,", self.shrinkage)
         if self.bandwidth is not None:
             require_length("bandwidth", self.bandwidth)

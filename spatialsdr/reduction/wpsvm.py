@@ -5,8 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._messages import require_length
 from .._types import Array
 from .linear import LinearReducer
+from .relevance import noise_share, shrink_normals
 from .svm import solve_weighted_svms
 from .whitening import Whitening
 
@@ -19,13 +21,14 @@ class WPSVM(LinearReducer):
         βᵀΣβ + (λ/n) Σᵢ cᵢ [1 − yᵢ(α + βᵀ(xᵢ − x̄))]₊
 
     exactly, where Σ is the sample covariance and cᵢ is 1 − π for events and π for dummies.
-    The directions are the leading eigenvectors of the sum of β βᵀ over the weights.
+    The directions are the leading eigenvectors of the sum of β βᵀ over the weights, after
+    each β is scaled and shrunk.
 
     Parameters
     ----------
     n_components : int, default=2
         Most predictors to return.
-    cost : float, default=20
+    cost : float, default=200
         λ, the price of the hinge loss.
     weights : "auto", "uniform" or array-like, default="auto"
         The values of π. "auto" spaces them equally inside the range where β is not zero,
@@ -36,6 +39,11 @@ class WPSVM(LinearReducer):
         "balanced" multiplies cᵢ by n / (2 × the size of the row's class).
     normalize : bool, default=True
         Scale each β to unit length in the sum, so that all weights count alike.
+    shrinkage : float, default=2
+        Strength of a ridge on the standardised loadings of each β in the sum, heavier on
+        covariates that seem not to matter. It is multiplied by the share of the separation of
+        events from dummies that chance would give, so it fades as events accumulate. With 0,
+        the predictors are the same for any invertible mixture of the covariates.
     whiten : bool, default=True
         Take lengths and eigenvectors in whitened coordinates. If False they are taken in the
         covariates' own, and the result depends on the units.
@@ -54,7 +62,8 @@ class WPSVM(LinearReducer):
     weights_ : ndarray of shape (H,)
         The values of π.
     normals_ : ndarray of shape (H, p)
-        β for each weight, unscaled, in the covariates' units. Zero solutions are exact zeros.
+        β for each weight, neither scaled nor shrunk, in the covariates' units. Zero solutions
+        are exact zeros.
     intercepts_ : ndarray of shape (H,)
         α for each weight, for centred covariates: the decision values are
         ``(X - mean_) @ normals_.T + intercepts_``.
@@ -62,8 +71,9 @@ class WPSVM(LinearReducer):
     Notes
     -----
     The published recipe is ``WPSVM(cost=1, weights="uniform", class_weight=None,
-    normalize=False, whiten=False)``. Most of its weights give β = 0 when dummies outnumber
-    events, which is why the defaults differ.
+    normalize=False, shrinkage=0, whiten=False)``. Most of its weights give β = 0 when dummies
+    outnumber events, and its errors are inflated where the covariates vary little, which is why
+    the defaults differ.
 
     Examples
     --------
@@ -77,11 +87,12 @@ class WPSVM(LinearReducer):
         self,
         n_components: int = 2,
         *,
-        cost: float = 20.0,
+        cost: float = 200.0,
         weights: str | ArrayLike = "auto",
         n_weights: int = 20,
         class_weight: str | None = "balanced",
         normalize: bool = True,
+        shrinkage: float = 2.0,
         whiten: bool = True,
     ) -> None:
         self.n_components = n_components
@@ -90,11 +101,15 @@ class WPSVM(LinearReducer):
         self.n_weights = n_weights
         self.class_weight = class_weight
         self.normalize = normalize
+        self.shrinkage = shrinkage
         self.whiten = whiten
 
     def _candidate_matrix(self, X: Array, is_event: Array, whitening: Whitening) -> Array:
+        if self.shrinkage != 0:
+            require_length("shrinkage, unless 0,", self.shrinkage)
+        whitened = whitening.apply(X)
         path = solve_weighted_svms(
-            whitening.apply(X),
+            whitened,
             is_event,
             cost=self.cost,
             weights=self.weights,
@@ -105,7 +120,11 @@ class WPSVM(LinearReducer):
         self.normals_ = path.normals @ whitening.matrix.T
         self.intercepts_ = path.intercepts
         measured = path.normals if self.whiten else self.normals_
-        return sum_of_squares(path.normals, unit_in=measured if self.normalize else None)
+        normals = scaled_normals(path.normals, unit_in=measured if self.normalize else None)
+        if self.shrinkage and normals.any():
+            strength = self.shrinkage * noise_share(whitened, is_event)
+            normals = shrink_normals(normals, whitening, strength)
+        return normals.T @ normals
 
     def _directions(
         self, candidate: Array, whitening: Whitening, whitened_rows: Callable[[], Array]
@@ -122,9 +141,9 @@ class WPSVM(LinearReducer):
         return singular_values**2, directions / np.linalg.norm(directions, axis=0)
 
 
-def sum_of_squares(normals: Array, *, unit_in: Array | None) -> Array:
-    """Sum β βᵀ over the rows of ``normals``, each divided by the length of its ``unit_in`` row."""
-    if unit_in is not None:
-        lengths = np.linalg.norm(unit_in, axis=1)
-        normals = normals[lengths > 0] / lengths[lengths > 0, None]
-    return normals.T @ normals
+def scaled_normals(normals: Array, *, unit_in: Array | None) -> Array:
+    """Divide each row of ``normals`` by the length of its ``unit_in`` row, if that is given."""
+    if unit_in is None:
+        return normals
+    lengths = np.linalg.norm(unit_in, axis=1)
+    return normals[lengths > 0] / lengths[lengths > 0, None]

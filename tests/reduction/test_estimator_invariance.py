@@ -1,22 +1,26 @@
 import numpy as np
 import pytest
 
-from spatialsdr.reduction import SAVE, KernelWPSVM
+from spatialsdr.reduction import SAVE, WPSVM, KernelWPSVM
+from spatialsdr.reduction.pipelines import fit_copy
 from spatialsdr.reduction.whitening import redundant_columns
 
 
 def assert_invariant(estimator, X, y):
     """Shuffle rows, reorder columns, and change every unit, origin and sense at once."""
-    expected = estimator.fit_transform(X, y)
+    n, p = X.shape
+    # A coarse lattice, so that places repeat and neighbours tie.
+    places = 0.1 * np.random.default_rng(2).integers(40, size=(n, 2))
+    expected = fit_copy(estimator, X, y, coordinates=places).transform(X)
     assert expected.size
     generator = np.random.default_rng(1)
-    n, p = X.shape
     for _ in range(2):
         units = 10 ** generator.uniform(-4, 4, p) * generator.choice([-1, 1], p)
         changed = ((X + generator.uniform(-1000, 1000, p)) * units)[:, generator.permutation(p)]
         order = generator.permutation(n)
-        found = estimator.fit(changed[order], y[order]).transform(changed)
-        np.testing.assert_allclose(found, expected, atol=1e-6)
+        moved = 3.28 * places[order, ::-1] + 5e5
+        fitted = fit_copy(estimator, changed[order], y[order], coordinates=moved)
+        np.testing.assert_allclose(fitted.transform(changed), expected, atol=1e-6)
 
 
 def test_continuous_covariates(estimator, make_pattern):
@@ -48,7 +52,7 @@ def test_tied_eigenvalues(make_habitats):
     X, y = make_habitats()
     model = SAVE(4)
     assert_invariant(model, X, y)
-    assert np.isclose(model.eigenvalues_[:4], 1, rtol=1e-10).sum() == 2
+    assert np.isclose(model.fit(X, y).eigenvalues_[:4], 1, rtol=1e-10).sum() == 2
 
 
 def test_sign_when_the_means_are_equal():
@@ -80,12 +84,19 @@ def test_only_constant_columns_give_no_direction(estimator):
     assert scores.shape == (50, 0)
 
 
+def unshrunk(estimator):
+    """Shrinking the loadings depends, by design, on which covariates span the space."""
+    return WPSVM(shrinkage=0) if isinstance(estimator, WPSVM) else estimator
+
+
 def test_collinear_columns_share_the_smallest_loadings(linear_estimator, make_pattern, recwarn):
     X, y = make_pattern()
     X = X + np.array([300, 280, 0, 0])
-    expected = linear_estimator.fit_transform(X, y)
+    expected = unshrunk(linear_estimator).fit_transform(X, y)
     layers = np.column_stack([X, X[:, 0] - X[:, 1]]).astype(np.float32)
-    np.testing.assert_allclose(linear_estimator.fit_transform(layers, y), expected, atol=5e-3)
+    found = unshrunk(linear_estimator).fit_transform(layers, y)
+    np.testing.assert_allclose(found, expected, atol=5e-3)
+    linear_estimator.fit(layers, y)
     scale = (layers[y == 0] if linear_estimator.whitens_by_window else layers).std(axis=0)
     dependence = np.array([1, -1, 0, 0, -1]) * scale
     np.testing.assert_allclose((linear_estimator.components_ * scale) @ dependence, 0, atol=1e-4)
@@ -95,8 +106,9 @@ def test_collinear_columns_share_the_smallest_loadings(linear_estimator, make_pa
 
 def test_full_indicators_equal_a_dropped_level(linear_estimator, make_habitats):
     X, y = make_habitats()
-    expected = linear_estimator.fit_transform(X[:, :-1], y)
-    np.testing.assert_allclose(linear_estimator.fit_transform(X, y), expected, atol=1e-6)
+    model = unshrunk(linear_estimator)
+    expected = model.fit_transform(X[:, :-1], y)
+    np.testing.assert_allclose(model.fit_transform(X, y), expected, atol=1e-6)
 
 
 def test_one_covariate(estimator, make_pattern):

@@ -33,7 +33,7 @@ def test_exact_recipe_matches_the_formulas(make_pattern):
     expected = (new_gram - gram.mean(axis=0)) @ (vectors / values) @ directions * np.sqrt(n - 1)
 
     model = KernelWPSVM(
-        n_landmarks=None, shrinkage=0, cost=1, weights="uniform", class_weight=None, normalize=False
+        n_landmarks=None, relevance=False, shrinkage=0, cost=1, weights="uniform", class_weight=None
     ).fit(X, y)
     assert model.n_basis_ == n // 4
     assert model.bandwidth_ == pytest.approx(bandwidth)
@@ -78,3 +78,13 @@ def test_bandwidth_is_positive_when_most_pairs_coincide():
     model = KernelWPSVM().fit(X, np.repeat([1, 0], 100))
     assert model.bandwidth_ == pytest.approx(1 / X.std(ddof=1))
     assert model.transform([[1.0]]) > model.transform([[0.0]])
+
+
+def test_relevance_finds_one_curved_response_among_twenty_covariates():
+    generator = np.random.default_rng(0)
+    X = generator.normal(size=(6000, 20))
+    y = generator.random(6000) < 0.3 * np.exp(-(X[:, 7] ** 2))
+    scaled, plain = (KernelWPSVM(1, relevance=on).fit(X[:1000], y[:1000]) for on in (True, False))
+    assert scaled.relevance_.argmax() == 7
+    assert roc_auc_score(y[1000:], scaled.transform(X[1000:])) > 0.68
+    assert roc_auc_score(y[1000:], plain.transform(X[1000:])) < 0.62

@@ -157,7 +157,9 @@ def test_automatic_weights_fill_the_range_of_nonzero_normals(make_pattern):
 def test_published_recipe_takes_eigenvectors_in_raw_units(make_pattern, normalize):
     X, y = make_pattern(400, offset=0)
     X *= [1, 5, 0.2, 2]
-    model = WPSVM(cost=1, weights="uniform", class_weight=None, normalize=normalize, whiten=False)
+    model = WPSVM(
+        cost=1, weights="uniform", class_weight=None, normalize=normalize, shrinkage=0, whiten=False
+    )
     model.fit(X, y)
     np.testing.assert_allclose(model.weights_, np.arange(1, 21) / 21)
     normals = model.normals_[model.normals_.any(axis=1)]
@@ -169,9 +171,9 @@ def test_published_recipe_takes_eigenvectors_in_raw_units(make_pattern, normaliz
     np.testing.assert_allclose(model.transform(X).std(axis=0, ddof=1), 1)
 
 
-def test_default_directions_come_from_unit_normals_in_whitened_units(make_pattern):
+def test_unshrunk_directions_come_from_unit_normals_in_whitened_units(make_pattern):
     X, y = make_pattern()
-    model = WPSVM().fit(X, y)
+    model = WPSVM(shrinkage=0).fit(X, y)
     root = np.linalg.cholesky(np.cov(X.T))
     normals = model.normals_ @ root
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
@@ -187,3 +189,25 @@ def test_distinct_rows_are_those_numpy_finds():
     order = np.lexsort(X[first].T[::-1])
     np.testing.assert_array_equal(X[first][order], expected)
     np.testing.assert_array_equal(counts[order], expected_counts)
+
+
+def test_shrinkage_sharpens_the_direction_and_leaves_the_normals(make_pattern):
+    errors = []
+    for seed in range(5):
+        X, y = make_pattern(600, 15, seed=seed)
+        shrunk, plain = (WPSVM(1, shrinkage=strength).fit(X, y) for strength in (2, 0))
+        np.testing.assert_array_equal(shrunk.normals_, plain.normals_)
+        errors.append([subspace_distance(m.components_.T, np.eye(15)[0]) for m in (shrunk, plain)])
+    with_shrinkage, without = np.mean(errors, axis=0)
+    assert with_shrinkage < 0.8 * without
+
+
+def test_shrinkage_fades_as_events_accumulate(make_pattern):
+    X, y = make_pattern(40_000)
+    shrunk, plain = (WPSVM(1, shrinkage=strength).fit(X, y) for strength in (2, 0))
+    assert subspace_distance(shrunk.components_.T, plain.components_.T) < 0.005
+
+
+def test_negative_shrinkage_is_refused(make_pattern):
+    with pytest.raises(ValueError, match=r"^shrinkage.* got -1"):
+        WPSVM(shrinkage=-1).fit(*make_pattern(60))

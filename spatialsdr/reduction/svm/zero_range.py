@@ -10,7 +10,8 @@ from .smoothing import SmoothedHinge, hinge_slopes
 
 # Each stage is a width of the rounded hinge and the gradient at which to move on.
 STAGES = ((1.0, 1e-2), (0.2, 1e-3), (0.04, 1e-13))
-MAX_STEPS = 200
+# Tens are usual, but kernel features of classes without events can take hundreds.
+MAX_STEPS = 1000
 
 
 @dataclass(frozen=True)
