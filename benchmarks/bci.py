@@ -78,7 +78,7 @@ def _is_on_both_colours(scene: sdr.SpatialScene) -> bool:
 
 def main() -> None:
     plot = load_plot()
-    own = [name for name in ("DR", "WPSVM", "KernelWPSVM", "IndexModel") if hasattr(sdr, name)]
+    own = ("DR", "WPSVM", "KernelWPSVM", "IndexModel")
     methods = {name: partial(peer_auc, peer=name) for name in PEERS}
     methods |= {name: partial(_own_auc, name=name) for name in own}
     scores, seconds = {}, dict.fromkeys(methods, 0.0)

@@ -10,7 +10,16 @@ from typing import Any, NoReturn
 
 import spatialsdr as sdr
 
-_METHODS = {"wpsvm": "WPSVM", "kernel": "KernelWPSVM", "sir": "SIR", "save": "SAVE", "dr": "DR"}
+_METHODS = {
+    "wpsvm": "WPSVM",
+    "kernel": "KernelWPSVM",
+    "sir": "SIR",
+    "save": "SAVE",
+    "dr": "DR",
+    "nnir": "NNIR",
+    "tse": "TSE",
+    "index": "IndexModel",
+}
 _OUTPUTS = ("predictors.tif", "loadings.csv", "predictors.png", "scatter.png", "loadings.png")
 # Messages name Python's keywords; here the same options are flags.
 _KEYWORD = re.compile(r"(?<![\w'])(x|y|crs|layer|sheet|anchor|nodata|decimal|encoding|count)=")

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from ._messages import listing, tell
 from ._types import Array, FilePath
 from .io.covariates import as_covariates
 from .io.vectors import read_window
 from .io.writers import write_geopackage, write_geotiff
+from .reduction.link import Link
 from .reduction.pipelines import closest_linear, final_step, fit_copy, linear_basis, predictors_of
 from .reduction.whitening import redundant_columns
 from .spatial.assembly import assemble_domain
@@ -52,7 +54,7 @@ def _name_redundant_layers(sample: Sample, numeric: list[str]) -> None:
     if collinear.any():
         tell(
             f"{listing(np.array(numeric)[collinear])} are exact combinations of one another. "
-            "The maps are sound, but these layers share their loadings; leave one out to read them."
+            "The fit allows for it, but their loadings cannot be told apart; leave one out."
         )
 
 
@@ -105,7 +107,12 @@ class SceneFit:
         """
         if self._basis is None:
             return self._by_covariate(self._closest_linear[0])
-        return self.basis.mul(self.sample.X[self.sample.y == 0].std(), axis=0)
+        return self.basis.mul(self.deviations, axis=0)
+
+    @cached_property
+    def deviations(self) -> pd.Series:
+        """Each covariate's standard deviation over the dummies."""
+        return self.sample.X[self.sample.y == 0].std()
 
     @property
     def linear_share(self) -> pd.Series:
@@ -122,6 +129,17 @@ class SceneFit:
         """The predictors at each row of the sample."""
         return self._transform(self.sample.X)
 
+    @cached_property
+    def even_sample(self) -> Sample:
+        """The fit's sample, or the scene's default one if that is thinned or needlessly large."""
+        is_large = (self.sample.y == 0).sum() > max(20_000, 4 * self.scene.n_events)
+        return self.scene.sample() if is_large or len(self.sample.removed) else self.sample
+
+    @property
+    def residuals(self) -> Array:
+        """For each row of `even_sample`, its label less the link's chance of an event."""
+        return self.even_sample.y - expit(self._link(self._transform(self.even_sample.X)))
+
     def predictors(self, covariates: Any = None, *, window: Any = None) -> Covariates:
         """The predictors as layers, over the scene or over other layers such as a future climate.
 
@@ -129,6 +147,25 @@ class SceneFit:
         :meth:`extrapolation` maps where. `window` limits the other layers.
         """
         return self._map(self._transform, self.names, covariates, window, warn=True)
+
+    def intensity(self, covariates: Any = None, *, window: Any = None) -> Covariates:
+        """Expected events per unit area (per m² for lon/lat), from a smooth link of the predictors.
+
+        Over the scene it adds up to the number of events. With a sampling bias, it is what an
+        even effort would have found. The arguments are those of :meth:`predictors`.
+        """
+        domain = self.scene.domain
+        valid, values = domain.valid_cells(domain.overview)
+        areas = domain.ground_area(domain.overview.centres()[valid])
+        odds = np.exp(self._link(self._transform(self.scene.design.encode(values))))
+        scale = self.scene.n_events / (domain.area * np.average(odds, weights=areas))
+        return self._map(
+            lambda X: scale * np.exp(self._link(self._transform(X))),
+            ["intensity"],
+            covariates,
+            window,
+            warn=True,
+        )
 
     def extrapolation(self, covariates: Any, *, window: Any = None) -> Covariates:
         """A layer that counts, in each cell, the layers beyond their range in the scene."""
@@ -206,6 +243,11 @@ class SceneFit:
     def _closest_linear(self) -> tuple[Array, Array]:
         is_dummy = self.sample.y == 0
         return closest_linear(self.sample.X.to_numpy()[is_dummy], self.scores[is_dummy])
+
+    @cached_property
+    def _link(self) -> Link:
+        sample = self.even_sample
+        return Link.fit(self._transform(sample.X), sample.y, sample.positions)
 
     @cached_property
     def _range(self) -> TrainingRange:

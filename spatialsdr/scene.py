@@ -185,11 +185,16 @@ class SpatialScene:
         """Fit a copy of an estimator or Pipeline to a sample.
 
         Without one, SIR, SAVE, DR, NNIR and TSE get every valid pixel as their dummies (a large
-        quasi-random sample on a huge raster), and the others get ``self.sample()``.
+        quasi-random sample on a huge raster), IndexModel gets twelve for each event (6,000 to
+        20,000, or the default count if that is more), and
+        the others get ``self.sample()``.
         """
-        if sample is None and getattr(final_step(estimator), "whitens_by_window", False):
+        step = final_step(estimator)
+        if sample is None and getattr(step, "whitens_by_window", False):
             n_dummies, method = self._background.census()
             sample = self.sample(n_dummies, method=method)
+        elif sample is None and getattr(step, "wants_more_dummies", False):
+            sample = self.sample(self._background.generous_count(self.n_events))
         return fit_scene(self, estimator, self.sample() if sample is None else sample)
 
     def __repr__(self) -> str:

@@ -3,13 +3,14 @@ import pytest
 import rasterio
 import shapely
 from builders import PLOT, first_map, plot_layers, preferring, smooth
+from scipy.linalg import subspace_angles
 from sklearn.feature_selection import SelectKBest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 import spatialsdr as sdr
 
-ESTIMATORS = [sdr.WPSVM(), sdr.KernelWPSVM(), sdr.SIR(), sdr.SAVE(), sdr.DR()]
+ESTIMATORS = [sdr.WPSVM(), sdr.KernelWPSVM(), sdr.SIR(), sdr.SAVE(), sdr.DR(), sdr.IndexModel()]
 ARRAYS = {"a": smooth(0), "b": smooth(1), "c": smooth(2, (25, 50), 2)}
 COVER = np.digitize(smooth(3), [-0.5, 0.5])
 POINTS = preferring(plot_layers(), lambda v: v.a - 0.5 * v.b**2)
@@ -130,7 +131,11 @@ def test_constant_and_collinear_layers_are_named(estimator):
     assert (fit.loadings.loc["flat"].abs() < 1e-12).all()
     if fit.is_linear:
         rest = scene_of({name: arrays[name] for name in ("bio5", "bio6", "c")}).fit(estimator)
-        np.testing.assert_allclose(first_map(fit), first_map(rest), atol=1e-3)
+        if estimator.whitens_by_window:
+            np.testing.assert_allclose(first_map(fit), first_map(rest), atol=1e-3)
+        else:
+            # Shrinkage works on loadings, so it feels how the same information is coded.
+            assert subspace_angles(fit.scores[:, :1], rest.scores)[0] < 0.05
 
 
 @each_estimator

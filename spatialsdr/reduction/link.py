@@ -1,44 +1,60 @@
 """A smooth link from a few predictors to the log odds of an event against a dummy."""
 
-from dataclasses import dataclass
-from itertools import combinations_with_replacement
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
 
 from .._types import Array
+from .clumping import HiddenField, cell_numbers
+from .index.fitting import Candidate, Subset
+from .link_basis import link_basis
+from .logistic import Likelihood
+from .rows import map_rows
+from .whitening import Whitening, fit_whitening
+
+_BLOCKS = 40
+# Beyond this many predictors even the quadratic terms are too many.
+_MOST_PREDICTORS = 12
 
 
 @dataclass(frozen=True)
 class Link:
-    """Linear and quadratic terms of the standardised predictors, with a light ridge."""
+    """The fitted log odds. They stay level beyond the range of the training predictors."""
 
-    centre: Array
-    scale: Array
+    whitening: Whitening
     low: Array
     high: Array
     coefficients: Array
+    dispersion: float = 1.0
 
     @classmethod
-    def fit(cls, predictors: Array, y: Array) -> "Link":
-        centre, scale = predictors.mean(axis=0), predictors.std(axis=0)
-        features = _features((predictors - centre) / scale)
-        ridge = np.r_[0, np.ones(features.shape[1] - 1)]
-        coefficients = np.zeros(features.shape[1])
-        for _ in range(30):
-            chance = expit(features @ coefficients)
-            curvature = (features.T * chance * (1 - chance)) @ features + np.diag(ridge)
-            step = np.linalg.solve(curvature, features.T @ (y - chance) - ridge * coefficients)
-            coefficients += step
-            if np.abs(step).max() < 1e-8:
-                break
-        return cls(centre, scale, predictors.min(axis=0), predictors.max(axis=0), coefficients)
+    def fit(
+        cls, predictors: Array, y: Array, places: Array | None = None, *, dispersion: float = 1.0
+    ) -> "Link":
+        """Given the rows' `places`, the link is the smoother the more the events clump."""
+        if predictors.shape[1] > _MOST_PREDICTORS:
+            raise ValueError(
+                f"A link takes at most {_MOST_PREDICTORS} predictors; got {predictors.shape[1]}."
+            )
+        whitening = fit_whitening(predictors)
+        limits = predictors.min(axis=0), predictors.max(axis=0)
+        rows = np.ascontiguousarray(whitening.apply(predictors).T)
+        if not len(rows):
+            return cls(whitening, *limits, link_basis(0).flat(float(np.mean(y))))
+        identity = np.eye(len(rows))
+        subset = Subset(tuple(range(len(rows))), identity, np.ones(len(rows)), rows)
+        likelihood = Likelihood(np.asarray(y, dtype=float), HiddenField.none(len(y)), dispersion)
+        fit = Candidate.start(likelihood, subset, identity)
+        if places is not None:
+            dispersion = fit.dispersion(cell_numbers(places, _BLOCKS)[0])
+            fit = replace(fit, likelihood=replace(likelihood, dispersion=dispersion))
+        return cls(whitening, *limits, fit.optimized(tolerance=1e-3).coefficients, dispersion)
 
     def __call__(self, predictors: Array) -> Array:
-        held = np.clip(predictors, self.low, self.high)
-        return _features((held - self.centre) / self.scale) @ self.coefficients
+        basis = link_basis(self.whitening.matrix.shape[1])
 
+        def log_odds(rows: Array) -> Array:
+            z = self.whitening.apply(np.clip(rows, self.low, self.high))
+            return (self.coefficients @ basis(z.T))[:, None]
 
-def _features(z: Array) -> Array:
-    pairs = combinations_with_replacement(z.T, 2)
-    return np.column_stack([np.ones(len(z)), *z.T, *(a * b for a, b in pairs)])
+        return map_rows(log_odds, predictors, width=basis.size // 4)[:, 0]

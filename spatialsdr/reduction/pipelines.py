@@ -40,6 +40,10 @@ def fit_copy(estimator: Any, X: pd.DataFrame, y: Array, **offers: Any) -> Any:
     return clone(estimator).fit(X, y, **arguments)
 
 
+def with_components(estimator: Any, count: int) -> Any:
+    return clone(estimator).set_params(**{_steps(estimator)[-1][0] + "n_components": count})
+
+
 def predictors_of(estimator: Any, X: pd.DataFrame) -> Array:
     return np.asarray(estimator.transform(X))
 

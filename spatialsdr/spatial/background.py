@@ -68,6 +68,11 @@ class Background:
             return None, "pixels"
         return max(min(_STAND_INS, _MOST_PIXEL_VALUES // depth), 2000), "halton"
 
+    def generous_count(self, n_events: int) -> int | None:
+        if self.records is not None:
+            return None
+        return max(min(max(12 * n_events, 6000), 20_000), default_count(n_events))
+
     def _drawn(self, count: int, method: str, seed: int) -> tuple[Array, Array]:
         effort = None if self.bias is None else self.effort
         if method == "pixels":

@@ -73,6 +73,10 @@ class ChessboardSplit(BaseCrossValidator):
         rows = np.floor(up / self._height + 1e-9)
         return np.column_stack([np.floor(across / self._width(rows) + 1e-9), rows]).astype(np.int64)
 
+    def square_numbers(self, coordinates: Any) -> Array:
+        """0, 1, 2, ... for the squares that hold points."""
+        return np.unique(self.squares(coordinates) @ [2**32, 1], return_inverse=True)[1]
+
     def colors(self, coordinates: Any) -> Array:
         """The fold of each point."""
         columns, rows = self.squares(coordinates).T

@@ -35,6 +35,8 @@ class Sample:
     crs: CRS | None = None
     removed: Array = field(default_factory=lambda: np.empty((0, 2)))
 
+    thinning: bool | Covariates = False
+
     def __post_init__(self) -> None:
         for array in (self.y, self.coordinates, self.removed):
             array.flags.writeable = False
@@ -62,6 +64,10 @@ class Sample:
         X = self.X.iloc[rows].reset_index(drop=True)
         return replace(self, X=X, y=self.y[rows], coordinates=self.coordinates[rows])
 
+    def in_place_order(self) -> "Sample":
+        """The rows sorted by place, so that a seeded shuffle ignores the order of the input."""
+        return self.take(np.lexsort([*self.coordinates.T, -self.y]))
+
     def thinned(
         self, thin: bool | Covariates, *, bandwidth: float | None = None, random_state: int = 0
     ) -> "Sample":
@@ -78,7 +84,9 @@ class Sample:
             raise ValueError(f"thin must be True, False or one layer of intensity; got {thin!r}.")
         kept = ~is_dummy
         kept[is_dummy] = survivors(intensity, random_state)
-        return replace(self.take(np.flatnonzero(kept)), removed=self.coordinates[~kept])
+        return replace(
+            self.take(np.flatnonzero(kept)), removed=self.coordinates[~kept], thinning=thin
+        )
 
     def __len__(self) -> int:
         return len(self.y)

@@ -5,7 +5,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import roc_auc_score
 
 import spatialsdr as sdr
-from spatialsdr.analysis.evaluation import auc
+from spatialsdr.analysis.scores import auc
 
 ESTIMATORS = {
     "linear": sdr.WPSVM(),

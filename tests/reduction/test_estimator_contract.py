@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from sklearn.utils import estimator_checks
 
-from spatialsdr.reduction import DR, SAVE, SIR, WPSVM, KernelWPSVM, subspace_distance
+from spatialsdr.reduction import DR, SAVE, SIR, WPSVM, IndexModel, KernelWPSVM, subspace_distance
 
 
 @pytest.mark.filterwarnings("ignore:.*found no direction")
-@estimator_checks.parametrize_with_checks([WPSVM(), KernelWPSVM(), SIR(), SAVE(), DR()])
+@estimator_checks.parametrize_with_checks([WPSVM(), KernelWPSVM(), SIR(), SAVE(), DR(), IndexModel()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

@@ -1,0 +1,216 @@
+"""Accuracy and calibration with the defaults: python -m benchmarks.accuracy [PART...]"""
+
+import argparse
+from itertools import product
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+import spatialsdr as sdr
+from spatialsdr import simulate
+from spatialsdr._parallel import run_each
+from spatialsdr.analysis.alignment import aligning
+from spatialsdr.analysis.held_out import folds_of
+from spatialsdr.analysis.scores import auc
+
+MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)
+# The defaults were tuned on seeds below this.
+FIRST_SEED = 1_000_000
+
+
+def run(measure, settings: dict, repeats: int, options) -> pd.DataFrame:
+    """One row for each combination of the settings and each repeat, on a seed of its own."""
+    count = max(round(repeats * options.effort), 1)
+    cases = [
+        dict(zip(settings, values, strict=True)) for values in product(*settings.values())
+    ] * count
+    tasks = list(enumerate(cases, options.seed))
+    return pd.DataFrame(
+        run_each(
+            lambda task: task[1] | measure(task[0], **task[1]),
+            tasks,
+            n_jobs=options.jobs,
+            label=measure.__name__,
+        )
+    )
+
+
+def errors(seed, **setting):
+    simulation = simulate.model(**setting, random_state=seed)
+    k = simulation.basis.shape[1]
+    return {
+        kind.__name__: sdr.subspace_distance(simulation.scene.fit(kind(k)).basis, simulation.basis)
+        for kind in (sdr.DR, sdr.WPSVM, sdr.IndexModel)
+    }
+
+
+def error_table(options):
+    settings = {
+        "name": MODELS,
+        "rotate": (False, True),
+        "scale": SCALES,
+        "p": (5, 10, 20),
+        "side": (1, 2),
+    }
+    table = (
+        run(errors, settings, 10, options)
+        .groupby(["rotate", "name"])[["DR", "WPSVM", "IndexModel"]]
+        .mean()
+    )
+    return table.assign(ratio=table["IndexModel"] / table["DR"])
+
+
+def growth_table(options):
+    settings = {"name": MODELS, "side": (1, 2, 4), "rotate": (True,)}
+    return run(errors, settings, 20, options).pivot_table("IndexModel", "name", "side")
+
+
+def kernel_skill(seed, **setting):
+    simulation = simulate.model(**setting, random_state=seed)
+    scene, truth = simulation.scene, simulation.log_intensity
+    tests = [fold.held_out for fold in folds_of(scene.sample(), scene.folds())]
+    return {
+        "truth": np.mean([auc(truth.values_at(test.coordinates)[0], test.y) for test in tests]),
+        "kernel": sdr.evaluate(scene, {"": sdr.KernelWPSVM()})["auc"].iloc[0],
+    }
+
+
+def kernel_table(options):
+    results = run(
+        kernel_skill, {"name": MODELS[1:], "p": (5, 10, 20), "scale": SCALES}, 20, options
+    )
+    table = (
+        pd.concat([results, results.assign(p="all")])
+        .groupby(["name", "p"])[["truth", "kernel"]]
+        .mean()
+    )
+    return table.assign(share=(table["kernel"] - 0.5) / (table["truth"] - 0.5))
+
+
+def unit_boundary():
+    """The gorilla sanctuary, scaled to an area of 1."""
+    [outline] = gpd.read_file(sdr.datasets.folder("gorillas") / "boundary.gpkg").geometry
+    return shapely.transform(outline, lambda xy: (xy - xy.min(axis=0)) / np.sqrt(outline.area))
+
+
+def unrelated_scene(seed, process, window="square", scale=0.1):
+    """400 events that ignore five layers; lengths are shares of the window's side."""
+    generator = np.random.default_rng(seed)
+    outline = shapely.box(0, 0, 1, 1) if window == "square" else unit_boundary()
+    layers = simulate.gaussian_fields(
+        5, outline.bounds, scale=scale, correlation=0.5, random_state=generator
+    )
+    xy = getattr(simulate, process)(400, window=outline, random_state=generator)
+    return sdr.SpatialScene(xy, layers, window=outline)
+
+
+def chosen_dimension(seed, **setting):
+    simulation = simulate.model(**setting, random_state=seed)
+    return {
+        "right": sdr.select_dimension(simulation.scene).n_components == simulation.basis.shape[1]
+    }
+
+
+def dimension_table(options):
+    results = run(chosen_dimension, {"name": MODELS, "side": (1, 2), "scale": SCALES}, 20, options)
+    return results.pivot_table("right", "name", "side")
+
+
+def unrelated_dimension(seed, **setting):
+    return {"zero": sdr.select_dimension(unrelated_scene(seed, **setting)).n_components == 0}
+
+
+def no_dimension_table(options):
+    settings = {"process": ("poisson", "thomas", "log_gaussian_cox"), "scale": SCALES}
+    return run(unrelated_dimension, settings, 20, options).groupby("process")[["zero"]].mean()
+
+
+def false_alarm(seed, **setting):
+    return {"rejected": sdr.shift_test(unrelated_scene(seed, **setting)).pvalue <= 0.05}
+
+
+def size_table(options):
+    settings = {
+        "process": ("thomas", "log_gaussian_cox"),
+        "window": ("square", "gorillas"),
+        "scale": SCALES,
+    }
+    return run(false_alarm, settings, 250, options).pivot_table("rejected", "process", "window")
+
+
+def detection(seed, **setting):
+    return {
+        "rejected": sdr.shift_test(
+            simulate.model(**setting, side=2, random_state=seed).scene
+        ).pvalue
+        <= 0.05
+    }
+
+
+def power_table(options):
+    return run(
+        detection, {"name": MODELS, "p": (5, 10, 20), "scale": SCALES}, 20, options
+    ).pivot_table("rejected", "name", "p")
+
+
+def coverage(seed, estimator, name, **setting):
+    simulation = simulate.model(name, **setting, random_state=seed)
+    fit = simulation.scene.fit(getattr(sdr, estimator)(simulation.basis.shape[1]))
+    intervals = sdr.bootstrap(fit, n_resamples=50)
+    window = fit.sample.y == 0
+    turned = simulation.basis @ aligning(
+        (fit.sample.X[window] @ simulation.basis).to_numpy(), fit.scores[window]
+    )
+    truth = turned.mul(fit.deviations, axis=0).to_numpy()
+    return {
+        "covered": ((intervals.lower <= truth + 1e-9) & (truth - 1e-9 <= intervals.upper)).mean(
+            axis=None
+        )
+    }
+
+
+def coverage_table(options):
+    settings = {"scale": SCALES, "side": (1, 2), "rotate": (False, True)}
+    pairs = [("WPSVM", "I"), ("SIR", "I"), ("DR", "II"), *product(["IndexModel"], MODELS)]
+    results = [
+        run(
+            coverage,
+            {"estimator": [e], "name": [n]} | settings,
+            3 if e == "IndexModel" else 8,
+            options,
+        )
+        for e, n in pairs
+    ]
+    return pd.concat(results).pivot_table("covered", ["estimator", "name"], "side")
+
+
+PARTS = {
+    table.__name__.removesuffix("_table"): table
+    for table in (
+        error_table,
+        growth_table,
+        kernel_table,
+        dimension_table,
+        no_dimension_table,
+        size_table,
+        power_table,
+        coverage_table,
+    )
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
+    parser.add_argument("--effort", type=float, default=1, help="a factor on the repeats")
+    parser.add_argument("--seed", type=int, default=FIRST_SEED)
+    parser.add_argument("--jobs", type=int, default=-1)
+    options = parser.parse_args()
+    for part in options.parts:
+        print(f"{part}\n{PARTS[part](options).round(3).to_string()}\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""Intervals for the loadings, from resampled spatial blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._parallel import run_each
+from .._types import Array
+from ..fit import SceneFit
+from ..reduction.pipelines import fit_copy, linear_basis, predictors_of
+from .alignment import aligning
+from .blocks import Blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Bootstrap:
+    """The result of :func:`bootstrap`.
+
+    Attributes
+    ----------
+    loadings, lower, upper, standard_error : DataFrame
+        Covariates x predictors.
+    replicates : ndarray of shape (n_resamples, covariates, predictors)
+        The aligned loadings of the refits.
+    level, block_size : float
+    n_blocks : int
+    """
+
+    loadings: pd.DataFrame
+    lower: pd.DataFrame
+    upper: pd.DataFrame
+    standard_error: pd.DataFrame
+    replicates: Array
+    level: float
+    block_size: float
+    n_blocks: int
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each predictor and covariate: ``loading``, ``lower`` and ``upper``."""
+        parts = {"loading": self.loadings, "lower": self.lower, "upper": self.upper}
+        table = pd.DataFrame({name: part.unstack() for name, part in parts.items()})
+        return table.rename_axis(["predictor", "covariate"])
+
+    def __repr__(self) -> str:
+        heading = f"<Bootstrap: {self.level:.0%} intervals from {self.n_blocks} blocks>"
+        return f"{heading}\n{self.table.round(3)}"
+
+
+def bootstrap(
+    fit: SceneFit,
+    *,
+    n_resamples: int = 100,
+    block_size: float | None = None,
+    level: float = 0.95,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Bootstrap:
+    """Intervals for a linear fit's loadings that allow for clumping.
+
+    Square blocks of the window are drawn with replacement, with their events and dummies, and the
+    estimator is refitted, thinning and selection of covariates included. Each refit is rotated to
+    match the fit. An interval is the loading ± Student's t times the refits' root mean square
+    distance from it.
+
+    Parameters
+    ----------
+    fit : SceneFit
+    n_resamples : int
+    block_size : float, optional
+        By default the smallest side at which the variance between blocks has levelled off.
+    level : float
+    """
+    if not fit.is_linear:
+        raise ValueError(
+            "Only a linear fit has loadings to bootstrap. Use importance(fit) for this one."
+        )
+    sample, estimator, thinning = fit.even_sample, fit.estimator, fit.sample.thinning
+    blocks = Blocks.of(fit.scene, sample, block_size, fit.residuals)
+    multiplier, loadings = blocks.multiplier(level), fit.loadings
+    window = sample.X[sample.y == 0]
+    reference, deviations = predictors_of(estimator, window), fit.deviations.to_numpy()[:, None]
+
+    def refit(drawn: Array) -> Array:
+        rows = blocks.resample(drawn).thinned(thinning)
+        fitted = fit_copy(estimator, rows.X, rows.y, coordinates=rows.positions)
+        return (
+            deviations
+            * linear_basis(fitted, rows.X)
+            @ aligning(predictors_of(fitted, window), reference)
+        )
+
+    draws = blocks.draws(n_resamples, random_state)
+    replicates = np.array(run_each(refit, draws, n_jobs=n_jobs, label="Bootstrap"))
+    error = 0 * loadings + np.sqrt(((replicates - loadings.to_numpy()) ** 2).mean(axis=0))
+    reach = multiplier * error
+    return Bootstrap(
+        loadings,
+        loadings - reach,
+        loadings + reach,
+        error,
+        replicates,
+        level,
+        blocks.size,
+        blocks.count,
+    )

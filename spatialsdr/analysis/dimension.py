@@ -1,0 +1,137 @@
+"""How many sufficient predictors there are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._messages import listing, require_count
+from .._parallel import run_each
+from .._types import Array
+from ..reduction import DR, IndexModel
+from ..reduction.pipelines import with_components
+from ..reduction.printed import printed_wpsvm
+from ..scene import SpatialScene
+from .cvbic import cvbic
+from .held_out import Fold, folds_of
+from .scores import gain_terms
+from .shift import shift_test
+
+_METHODS = ("cv", "cvbic", "ratio")
+# A further predictor must gain this many standard errors, and this much per event.
+_MARGIN, _LEAST_GAIN = 0.3, 0.003
+
+
+@dataclass(frozen=True, eq=False)
+class Dimension:
+    """The chosen `n_components`, and the `table`, by dimension, that `method` chose it from."""
+
+    n_components: int
+    method: str
+    table: pd.DataFrame
+
+    def __repr__(self) -> str:
+        return f"<Dimension: {self.n_components} by {self.method!r}>\n{self.table.round(3)}"
+
+
+def select_dimension(
+    scene: SpatialScene,
+    estimator: Any = None,
+    *,
+    method: str = "cv",
+    max_components: int = 3,
+    alpha: float = 0.05,
+    cell_size: float | None = None,
+    n_dummies: int | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Dimension:
+    """Choose the number of predictors.
+
+    Parameters
+    ----------
+    scene : SpatialScene
+    estimator : optional
+        By default IndexModel for "cv", the printed WPSVM for "cvbic" and DR for "ratio".
+    method : {"cv", "cvbic", "ratio"}
+        "cv" takes a further predictor only if it raises the held-out likelihood on a four-colour
+        chessboard by 0.3 standard errors and 0.003 per event; it alone can answer 0. "cvbic" is
+        the dissertation's cross-validated BIC, and "ratio" the largest ratio of consecutive
+        eigenvalues, as in spatstat's ``dimhat``.
+    max_components : int
+        The most that "cv" tries.
+    alpha : float
+        "cv" answers 0 unless :func:`shift_test` gives a p-value this small; 1 skips that test.
+    cell_size
+        As in :meth:`SpatialScene.folds`.
+    n_dummies, random_state
+        As in :meth:`SpatialScene.sample`.
+
+    Returns
+    -------
+    Dimension
+        For "cv" its table has the held-out ``gain`` per event with its standard error, and the
+        ``improvement`` on the best smaller dimension with its own.
+    """
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {listing(_METHODS)}; got {method!r}.")
+    if method == "ratio":
+        return _by_ratio(scene.fit(DR() if estimator is None else estimator).eigenvalues)
+    sample = scene.sample(n_dummies, random_state=random_state)
+    if method == "cvbic":
+        count, table = cvbic(
+            sample, scene.folds(cell_size), printed_wpsvm() if estimator is None else estimator
+        )
+        return Dimension(count, method, table)
+    estimator = IndexModel() if estimator is None else estimator
+    most = min(require_count("max_components", max_components, most=6), sample.X.shape[1])
+    board = scene.folds(cell_size, n_colors=4)
+    folds, squares = list(folds_of(sample, board)), board.square_numbers(sample.coordinates)
+
+    def gains_by_square(count: int) -> Array:
+        score = partial(_held_out_terms, with_components(estimator, count))
+        terms = np.empty(len(sample))
+        for fold, part in zip(
+            folds, run_each(score, folds, n_jobs=n_jobs, label=f"Dimension {count}"), strict=True
+        ):
+            terms[fold.rows] = part
+        return np.bincount(squares, terms) / sample.y.sum()
+
+    # Patches wider than the squares can leak between folds, which a shift is not fooled by.
+    matters = alpha >= 1 or shift_test(scene, random_state=random_state).pvalue <= alpha
+    result = _by_gain(map(gains_by_square, range(1, (most if matters else 1) + 1)))
+    return result if matters else replace(result, n_components=0)
+
+
+def _held_out_terms(estimator: Any, fold: Fold) -> Array:
+    return gain_terms(fold.model(estimator).log_odds(fold.held_out.X), fold.held_out.y)
+
+
+def _by_gain(gains: Iterable[Array]) -> Dimension:
+    """Take dimensions until one fails. Squares, not events, are the replicates."""
+
+    def total(parts: Array) -> tuple[float, float]:
+        return float(parts.sum()), float(parts.std(ddof=1) * np.sqrt(len(parts)))
+
+    chosen, best, rows = 0, np.zeros(1), [(0.0, 0.0, 0.0, 0.0)]
+    for count, parts in enumerate(gains, 1):
+        improvement, error = total(parts - best)
+        rows.append((*total(parts), improvement, error))
+        if improvement > max(_MARGIN * error, _LEAST_GAIN):
+            chosen, best = count, parts
+        # Two predictors may show together what neither shows alone.
+        elif count >= 2:
+            break
+    table = pd.DataFrame(rows, columns=["gain", "gain_se", "improvement", "improvement_se"])
+    return Dimension(chosen, "cv", table.rename_axis("n_components"))
+
+
+def _by_ratio(eigenvalues: Array) -> Dimension:
+    # Zeros that come of constant or collinear columns would always give the largest ratio.
+    values = pd.Series(eigenvalues[eigenvalues > 0])
+    table = pd.DataFrame({"eigenvalue": values, "ratio": values / values.shift(-1)})
+    table.index = pd.RangeIndex(1, len(values) + 1, name="n_components")
+    return Dimension(int(table["ratio"].fillna(0).idxmax()), "ratio", table)

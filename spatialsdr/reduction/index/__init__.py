@@ -1,0 +1,1 @@
+"""The index model: directions and a smooth link, fitted together by likelihood."""

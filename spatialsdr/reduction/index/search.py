@@ -1,0 +1,105 @@
+"""The search for the set of covariates, and the directions, with the most evidence."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from scipy.special import betaln
+
+from ..._types import Array
+from .fitting import Candidate, Subset
+
+# The prior chance that every covariate matters. The rest goes to smaller sets, the smallest first.
+_DENSE_PRIOR = 0.3
+# Chi-squared statistics past which adding, or dropping, a column is not worth a refit.
+_TOO_WEAK_TO_ADD, _TOO_STRONG_TO_DROP = 3.0, 20.0
+
+
+@dataclass(frozen=True)
+class Search:
+    """`standard` holds the standardised columns as (p, n); all of them vary."""
+
+    standard: Array
+    correlation: Array
+
+    def subset(self, columns: Iterable[int]) -> Subset:
+        return Subset.of(tuple(sorted(map(int, columns))), self.standard, self.correlation)
+
+    def loadings(self, fit: Candidate) -> Array:
+        return fit.subset.loadings(fit.directions, len(self.standard))
+
+    def select(self, dense: Candidate) -> Candidate:
+        """Search up from single columns and down from the dense fit, and keep the best."""
+        k = dense.directions.shape[1]
+        if dense.subset.rank == k:
+            return dense
+        seen: set[tuple[int, ...]] = set()
+        sparse = self._stepwise(self._single_columns(dense), seen)
+        # With many columns, a sparse answer is often the better start for the dense one too.
+        dense = max(dense, self._moved(sparse, dense.subset), key=self._merit)
+        wald = dense.wald_statistics()
+        clear = self.subset(np.argsort(-wald)[: max(k, int((wald > 4 + 2 * k).sum()))])
+        fits = [dense, sparse]
+        if clear.rank >= k and clear.columns not in seen:
+            fits.append(self._stepwise(self._moved(dense, clear), seen))
+        return max(fits, key=self._merit)
+
+    def _merit(self, fit: Candidate) -> float:
+        """The log posterior of the fit's set of columns, up to a constant."""
+        count, size, k = len(self.standard), len(fit.subset.columns), fit.directions.shape[1]
+        if size == count:
+            return fit.evidence + np.log(_DENSE_PRIOR)
+        shares = (np.arange(count - k) + 2.0) ** -2
+        log_sets = -np.log(count + 1) - betaln(count - size + 1, size + 1)
+        return (
+            fit.evidence + np.log((1 - _DENSE_PRIOR) * shares[size - k] / shares.sum()) - log_sets
+        )
+
+    def _moved(self, fit: Candidate, subset: Subset) -> Candidate:
+        """Refit on other columns, from the predictors there that are closest to the fit's."""
+        directions = subset.whitened(self.correlation, self.loadings(fit))
+        return replace(fit, subset=subset, directions=directions).optimized()
+
+    def _single_columns(self, dense: Candidate) -> Candidate:
+        """The best columns to serve as the predictors themselves, chosen one after another."""
+        likelihood, terms = dense.likelihood, [self.standard, self.standard**2 / 2]
+        centred = likelihood.y - likelihood.y.mean()
+        scores = np.sum(
+            [(term @ centred) ** 2 / term.var(axis=1).clip(1e-9) for term in terms], axis=0
+        )
+        chosen: tuple[int, ...] = ()
+        while True:
+            options = (self.subset((*chosen, j)) for j in np.argsort(-scores) if j not in chosen)
+            usable = islice((subset for subset in options if subset.rank > len(chosen)), 2)
+            fits = [Candidate.start(likelihood, s, np.eye(s.rank), dense.offsets) for s in usable]
+            fit = max(fits, key=lambda fit: fit.evidence, default=dense)
+            chosen = fit.subset.columns
+            if fit.directions.shape[1] == dense.directions.shape[1]:
+                return fit
+            scores = fit.added_value(
+                np.stack(terms + [self.standard * z for z in fit.predictors], 1)
+            )
+
+    def _stepwise(self, fit: Candidate, seen: set[tuple[int, ...]]) -> Candidate:
+        """Add or drop one column at a time while that raises the merit."""
+        while True:
+            seen.add(fit.subset.columns)
+            subsets = [s for s in map(self.subset, self._neighbours(fit)) if s.columns not in seen]
+            seen.update(subset.columns for subset in subsets)
+            fits = [self._moved(fit, s) for s in subsets if s.rank >= fit.directions.shape[1]]
+            best = max([fit, *fits], key=self._merit)
+            if best is fit:
+                return fit
+            fit = best
+
+    def _neighbours(self, fit: Candidate) -> Iterator[set[int]]:
+        columns = fit.subset.columns
+        gains = fit.added_value(self.standard[:, None] * fit.link_slopes)
+        gains[list(columns)] = 0
+        if gains.max() > _TOO_WEAK_TO_ADD:
+            yield {*columns, int(gains.argmax())}
+        if fit.subset.rank > fit.directions.shape[1]:
+            wald = fit.wald_statistics()
+            if wald.min() < _TOO_STRONG_TO_DROP:
+                yield set(columns) - {columns[wald.argmin()]}

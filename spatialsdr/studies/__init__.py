@@ -1,0 +1,1 @@
+"""Reruns of the published simulation tables, with the printed figures beside ours."""
