@@ -7,6 +7,7 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from sklearn.pipeline import make_pipeline
 
 import spatialsdr as sdr
 from spatialsdr import simulate
@@ -17,7 +18,7 @@ from spatialsdr.analysis.scores import auc
 
 MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)
 # The defaults were tuned on seeds below this.
-FIRST_SEED = 1_000_000
+FIRST_SEED = 2_000_000
 
 
 def run(measure, settings: dict, repeats: int, options) -> pd.DataFrame:
@@ -186,6 +187,54 @@ def coverage_table(options):
     return pd.concat(results).pivot_table("covered", ["estimator", "name"], "side")
 
 
+def layer_recall(seed, scale, shared):
+    """Four of 500 smooth layers matter; shared ones take 70% of their variance from five fields."""
+    generator = np.random.default_rng(seed)
+    options = {"scale": scale / 128, "shape": (128, 128), "kind": "gaussian"}
+    fields = np.array(
+        list(simulate.gaussian_fields(505, **options, random_state=generator).to_arrays().values())
+    )
+    common, fields = fields[:5], fields[5:]
+    if shared:
+        mixing = generator.normal(size=(500, 5))
+        mixing /= np.linalg.norm(mixing, axis=1, keepdims=True)
+        fields = np.sqrt(0.3) * fields + np.sqrt(0.7) * np.tensordot(mixing, common, 1)
+    fields /= fields.std(axis=(1, 2), keepdims=True)
+    layers = sdr.Covariates.from_arrays(dict(enumerate(fields)), (0, 0, 1, 1))
+    log_intensity = np.tensordot([0.5, -0.5, 0.5, -0.5], fields[:4], 1) - 0.5 * fields[4] ** 2
+    intensity = sdr.Covariates.from_arrays({"it": np.exp(log_intensity)}, layers.bounds)
+    scene = sdr.SpatialScene(simulate.poisson(1000, intensity, random_state=generator), layers)
+    fit = scene.fit(make_pipeline(sdr.screening.HOLP(20), sdr.WPSVM()))
+    return {"kept": fit.estimator[0].get_support()[:4].mean()}
+
+
+def recall_table(options):
+    return run(layer_recall, {"scale": (3, 10), "shared": (False, True)}, 20, options).pivot_table(
+        "kept", "scale", "shared"
+    )
+
+
+def false_layers(seed, window):
+    """Ten clumped patterns on each set of 500 layers, of which none matters."""
+    generator = np.random.default_rng(seed)
+    outline = shapely.box(0, 0, 1, 1) if window == "square" else unit_boundary()
+    layers = simulate.gaussian_fields(
+        500, outline.bounds, scale=0.05, kind="gaussian", random_state=generator
+    )
+    patterns = [simulate.thomas(400, window=outline, random_state=generator) for _ in range(10)]
+    results = [
+        sdr.screen_layers(sdr.SpatialScene(xy, layers, window=outline), n_shifts=19)
+        for xy in patterns
+    ]
+    return {"any passed": np.mean([bool(result.selected) for result in results])}
+
+
+def false_layers_table(options):
+    return (
+        run(false_layers, {"window": ("square", "gorillas")}, 10, options).groupby("window").mean()
+    )
+
+
 PARTS = {
     table.__name__.removesuffix("_table"): table
     for table in (
@@ -197,6 +246,8 @@ PARTS = {
         size_table,
         power_table,
         coverage_table,
+        recall_table,
+        false_layers_table,
     )
 }
 

@@ -1,12 +1,15 @@
 from . import datasets as datasets
 from . import derive as derive
 from . import plot as plot
+from . import screening as screening
 from . import simulate as simulate
 from ._messages import DataWarning as DataWarning
 from .analysis.bootstrap import bootstrap as bootstrap
+from .analysis.community import fit_each as fit_each
 from .analysis.dimension import select_dimension as select_dimension
 from .analysis.evaluation import evaluate as evaluate
 from .analysis.importance import importance as importance
+from .analysis.layer_screening import screen_layers as screen_layers
 from .analysis.response import response_curves as response_curves
 from .analysis.shift import shift_test as shift_test
 from .fit import SceneFit as SceneFit

@@ -5,6 +5,7 @@ import inspect
 import warnings
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import Any
 
 from ._types import Bounds
 
@@ -50,6 +51,11 @@ def require_length(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise ValueError(f"{name} must be a positive number; got {value!r}.")
     return float(value)
+
+
+def require_column(table: Any, name: str) -> None:
+    if name not in table.columns:
+        raise ValueError(f"No column is named {name!r}; the columns are {listing(table.columns)}.")
 
 
 def require_extra(extra: str, module: str) -> None:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from ._messages import listing, require_length
+from ._messages import listing, require_column, require_length
 from ._types import Array
 from .io.covariates import as_covariates
 from .io.paths import is_path
@@ -99,10 +99,7 @@ def polygon_attribute(
     overlap, the smallest wins. `like`, `layer` and `crs` are as in :func:`distance`.
     """
     table, grid = _shapes_on_grid(polygons, like, layer, crs)
-    if column not in table.columns:
-        raise ValueError(
-            f"No column is named {column!r}; the columns are {listing(table.columns)}."
-        )
+    require_column(table, column)
     if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
         raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
     table = table.dropna(subset=column)

@@ -140,6 +140,11 @@ class SpatialScene:
         twin._events = events
         return twin
 
+    def with_dummy_pool(self, n_events: int) -> "SpatialScene":
+        twin = copy(self)
+        twin._background = self._background.pooled(n_events)
+        return twin
+
     def sample(
         self,
         n_dummies: int | None = None,
@@ -189,13 +194,18 @@ class SpatialScene:
         20,000, or the default count if that is more), and
         the others get ``self.sample()``.
         """
+        return fit_scene(
+            self, estimator, self.default_sample(estimator) if sample is None else sample
+        )
+
+    def default_sample(self, estimator: Any) -> Sample:
         step = final_step(estimator)
-        if sample is None and getattr(step, "whitens_by_window", False):
+        if getattr(step, "whitens_by_window", False):
             n_dummies, method = self._background.census()
-            sample = self.sample(n_dummies, method=method)
-        elif sample is None and getattr(step, "wants_more_dummies", False):
-            sample = self.sample(self._background.generous_count(self.n_events))
-        return fit_scene(self, estimator, self.sample() if sample is None else sample)
+            return self.sample(n_dummies, method=method)
+        if getattr(step, "wants_more_dummies", False):
+            return self.sample(self._background.generous_count(self.n_events))
+        return self.sample()
 
     def __repr__(self) -> str:
         return (

@@ -9,7 +9,7 @@ from scipy.stats import rankdata
 from .._types import Array
 from ..reduction.whitening import redundant_columns
 from ..scene import SpatialScene
-from ..spatial.shifts import ShiftLattice
+from ..spatial.shifts import ShiftLattice, adjusted_pvalues
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class ShiftTester:
         if not spectra:
             raise ValueError("Every layer is constant in the window, so there is nothing to test.")
         self.terms = pd.MultiIndex.from_tuples(spectra)
-        self.spectra = [lattice.spectrum(np.ones(len(weights))), *spectra.values()]
+        self.spectra = np.array([lattice.spectrum(np.ones(len(weights))), *spectra.values()])
         sums = self._sums(lattice.background)
         self.expected = sums[:, 1:] / sums[:, :1]
 
@@ -94,7 +94,7 @@ class ShiftTester:
             .reindex(index=self.columns, columns=["mean", "spread"])
         )
         strongest = table.abs().max(axis=1).fillna(0).to_numpy()
-        table["pvalue"] = (largest >= strongest[:, None] - 1e-9).mean(axis=1)
+        table["pvalue"] = adjusted_pvalues(strongest, largest)
         return ShiftTest(float(pvalue), len(scores) - 1, table.rename_axis("covariate"))
 
     def _sums(self, weights: Array) -> Array:

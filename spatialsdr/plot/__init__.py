@@ -4,5 +4,6 @@ from .figures import predictor_maps
 from .loadings import loadings
 from .maps import layer, predictor
 from .scatter import scatter
+from .screening import scores
 
-__all__ = ["layer", "loadings", "predictor", "predictor_maps", "scatter"]
+__all__ = ["layer", "loadings", "predictor", "predictor_maps", "scatter", "scores"]

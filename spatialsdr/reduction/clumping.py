@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist
 
 from .._types import Array
 
-MOST_CELLS = 150
+MOST_CELLS = 220
 # In cells.
-_RANGES = (0.5, 2.0)
+_RANGES = (0.7, 2.5)
 # The pilot fit has already taken up part of any field, so the smallest is not zero. One past the
 # largest would swallow broad habitat gradients; stronger clumping counts as dispersion instead.
-_VARIANCES = np.linspace(0.1, 0.3, 5)
+_VARIANCES = np.linspace(0.15, 0.3, 4)
 
 
 def cell_numbers(coordinates: Array, count: int) -> tuple[Array, float]:

@@ -9,7 +9,7 @@ import numpy as np
 from .._types import Array
 
 # Prior standard deviations, in log odds, and the width of the bumps in standard deviations.
-LINEAR, QUADRATIC, BUMPS, WIDTH = 1.0, 0.15, 0.4, 1.3
+LINEAR, QUADRATIC, BUMPS, WIDTH = 1.0, 0.2, 0.4, 1.3
 _INTERCEPT = 30.0
 _MOST_BUMPS = 36
 

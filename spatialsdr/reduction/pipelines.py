@@ -27,10 +27,14 @@ def final_step(estimator: Any) -> Any:
     return _steps(estimator)[-1][1]
 
 
-def fit_copy(estimator: Any, X: pd.DataFrame, y: Array, **offers: Any) -> Any:
-    """Fit a clone, passing each offered argument to the steps whose `fit` names it."""
+def require_estimator(estimator: Any) -> None:
     if isinstance(estimator, type) or not hasattr(estimator, "transform"):
         raise TypeError(f"The estimator must be an instance such as WPSVM(); got {estimator!r}.")
+
+
+def fit_copy(estimator: Any, X: pd.DataFrame, y: Array, **offers: Any) -> Any:
+    """Fit a clone, passing each offered argument to the steps whose `fit` names it."""
+    require_estimator(estimator)
     arguments = {
         prefix + name: value
         for prefix, step in _steps(estimator)
@@ -58,7 +62,9 @@ def linear_basis(estimator: Any, X: pd.DataFrame) -> Array | None:
     centre, spread = X.mean().to_numpy(), X.std().replace(0, 1).to_numpy()
     probes = np.vstack([centre, centre + np.diag(spread)])
     answers = predictors_of(estimator, pd.DataFrame(probes, columns=X.columns))
-    basis = (answers[1:] - answers[0]) / spread[:, None]
+    changes = answers[1:] - answers[0]
+    # Rounding must not give a loading to a column that a screen left out.
+    basis = np.where(np.abs(changes) > 1e-12, changes, 0) / spread[:, None]
     rows = X.iloc[:: len(X) // 500 + 1]
     expected = answers[0] + (rows.to_numpy() - centre) @ basis
     return basis if np.allclose(predictors_of(estimator, rows), expected, atol=1e-6) else None

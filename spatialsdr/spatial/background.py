@@ -1,6 +1,6 @@
 """Where events could have been recorded: the domain, weighted by any sampling effort."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,7 +12,7 @@ from .domain import Domain
 from .dummies import MOST_DUMMIES, corner_dummies, default_count, draw_dummies, pixel_dummies
 
 # Past this many values, a large quasi-random sample stands in for the pixels.
-_MOST_PIXEL_VALUES = 20_000_000
+_MOST_PIXEL_VALUES = 50_000_000
 _STAND_INS = 100_000
 
 
@@ -23,6 +23,8 @@ class Background:
     domain: Domain
     bias: Covariates | None = None
     records: tuple[Array, Array] | None = None
+
+    pool: tuple[Array, Array] | None = None
 
     def __post_init__(self) -> None:
         if self.bias is not None and self.records is not None:
@@ -73,7 +75,14 @@ class Background:
             return None
         return max(min(max(12 * n_events, 6000), 20_000), default_count(n_events))
 
+    def pooled(self, n_events: int) -> "Background":
+        """With default dummies drawn once for patterns up to this size: each takes the first."""
+        count = self.generous_count(n_events)
+        return self if count is None else replace(self, pool=self._drawn(count, "halton", 0))
+
     def _drawn(self, count: int, method: str, seed: int) -> tuple[Array, Array]:
+        if self.pool is not None and (method, seed) == ("halton", 0) and count <= len(self.pool[0]):
+            return self.pool[0][:count], self.pool[1][:, :count]
         effort = None if self.bias is None else self.effort
         if method == "pixels":
             return pixel_dummies(self.domain, seed, effort)

@@ -67,7 +67,7 @@ class Design:
             for row, classes in zip(values, self.classes.values(), strict=True):
                 rows += [row] if classes is None else [np.isin(row, c) for c in classes.values()]
             values = np.stack(rows, dtype=float)
-        return pd.DataFrame(values.T, columns=self.columns, dtype=float, copy=False)
+        return pd.DataFrame(values.T, columns=self.columns, copy=False)
 
     def recoded(self, covariates: Covariates) -> "Design":
         """The same columns for other layers, whose classes may have other codes."""

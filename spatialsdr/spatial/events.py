@@ -9,7 +9,7 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from .._messages import extent, listing, tell
+from .._messages import extent, listing, require_column, tell
 from .._types import Array
 from .crs import as_crs, bounds_of, crs_name, reproject, same_crs, wrap_longitudes
 from .domain import Domain
@@ -36,6 +36,19 @@ class Events:
             self.counts[kept],
             self.dropped.iloc[dropped],
         )
+
+    def grouped(self, column: str) -> dict[Any, "Events"]:
+        """The events for each value of a column; those without one come under NaN."""
+        require_column(self.points, column)
+        codes, values = pd.factorize(self.points[column], sort=True, use_na_sentinel=False)
+        members = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        dropped = (
+            self.dropped.groupby(column, observed=True).indices if column in self.dropped else {}
+        )
+        return {
+            value: self.take(rows, dropped.get(value, np.arange(0)))
+            for value, rows in zip(values, members, strict=True)
+        }
 
     def matching(self, query: str, variables: dict[str, Any]) -> "Events":
         """The rows for which a pandas query, which may name `variables` after @, is true."""
@@ -174,10 +187,7 @@ def _counts(points: gpd.GeoDataFrame, column: str | None) -> Array:
             )
     if column is None:
         return np.ones(len(points), dtype=np.intp)
-    if column not in points.columns:
-        raise ValueError(
-            f"No column is named {column!r}; the columns are {listing(points.columns)}."
-        )
+    require_column(points, column)
     given = points[column].astype(object).where(points[column].notna(), 0)
     counts = pd.to_numeric(given, errors="coerce").to_numpy(dtype=float)
     whole = (counts >= 0) & (counts == np.floor(counts))

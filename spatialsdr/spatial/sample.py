@@ -51,7 +51,7 @@ class Sample:
     ) -> "Sample":
         """From the coordinates and (layers, n) values of the events and of the dummies."""
         y = np.repeat([1, 0], [len(events[0]), len(dummies[0])])
-        X = design.encode(np.hstack([events[1], dummies[1]]))
+        X = design.encode(np.hstack([events[1], dummies[1]], dtype=float))
         return cls(X, y, np.vstack([events[0], dummies[0]]), crs)
 
     @property

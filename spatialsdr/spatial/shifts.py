@@ -1,5 +1,6 @@
 """Random shifts of a point pattern against its layers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,10 @@ _MOST_CELLS, _MOST_VALUES = 250_000, 25_000_000
 # A shift must leave this share of the background on the domain.
 _LEAST_OVERLAP = 0.25
 _FEWEST_SHIFTS, _MOST_SHIFTS = 19, 100_000
+
+
+class TooFewShiftsError(ValueError):
+    """A window or grid that leaves no room to shift in."""
 
 
 @dataclass(frozen=True)
@@ -64,21 +69,33 @@ class ShiftLattice:
         )
         allowed = np.flatnonzero(overlap.ravel()[1:] >= _LEAST_OVERLAP - 1e-9) + 1
         if len(allowed) < _FEWEST_SHIFTS:
-            raise ValueError(
+            raise TooFewShiftsError(
                 f"The layers' cells allow only {len(allowed)} shifts within this window, and a "
                 f"test needs {_FEWEST_SHIFTS}. The window is too narrow, or the cells too coarse."
             )
         drawn = np.random.default_rng(seed).permutation(allowed)[:n_shifts]
         return np.divmod(np.append(0, drawn), self.rows.shape[1])
 
+    def moved(self, xy: Array, shift: tuple[int, int]) -> Array:
+        """The row of `X` on which each point lands, or -1."""
+        rows, columns = self.grid.cells(xy)
+        height, width = self.rows.shape
+        landed = self.rows[(rows + shift[0]) % height, (columns + shift[1]) % width]
+        return np.where((rows >= 0) & (columns >= 0), landed, -1)
+
     def spectrum(self, values: Array) -> Array:
         """The Fourier transform of one value for each row of `X`."""
         return fft.rfft2(np.where(self.rows >= 0, values[self.rows], 0.0))
 
-    def shifted_sums(self, weights: Array, spectra: list[Array], shifts: Any) -> Array:
+    def shifted_sums(self, weights: Array, spectra: Iterable[Array], shifts: Any) -> Array:
         """Σ weights[cell] · values[cell + shift] for each spectrum of values, and each shift."""
         moved = fft.rfft2(weights).conj()
         return np.array([fft.irfft2(moved * values, weights.shape)[shifts] for values in spectra])
+
+
+def adjusted_pvalues(observed: Array, largest: Array) -> Array:
+    """For each statistic, the share of shifts (no shift included) whose largest reaches it."""
+    return np.asarray((largest >= observed[:, None] * (1 - 1e-9)).mean(axis=1))
 
 
 def _tally(grid: Grid, torus: Array, xy: Array, weights: Array | None = None) -> Array:

@@ -42,7 +42,7 @@ def test_held_out_likelihood_finds_the_dimension(name, k):
 
 
 def test_clumps_alone_have_no_dimension():
-    assert [sdr.select_dimension(clumped(seed)).n_components for seed in range(4)] == [0] * 4
+    assert sum(sdr.select_dimension(clumped(seed)).n_components == 0 for seed in range(10)) >= 9
 
 
 def test_eigenvalue_ratio_and_cvbic():

@@ -6,7 +6,9 @@ from spatialsdr.reduction import DR, SAVE, SIR, WPSVM, IndexModel, KernelWPSVM, 
 
 
 @pytest.mark.filterwarnings("ignore:.*found no direction")
-@estimator_checks.parametrize_with_checks([WPSVM(), KernelWPSVM(), SIR(), SAVE(), DR(), IndexModel()])
+@estimator_checks.parametrize_with_checks(
+    [WPSVM(), KernelWPSVM(), SIR(), SAVE(), DR(), IndexModel()]
+)
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

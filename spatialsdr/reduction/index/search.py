@@ -11,7 +11,7 @@ from ..._types import Array
 from .fitting import Candidate, Subset
 
 # The prior chance that every covariate matters. The rest goes to smaller sets, the smallest first.
-_DENSE_PRIOR = 0.3
+_DENSE_PRIOR = 0.6
 # Chi-squared statistics past which adding, or dropping, a column is not worth a refit.
 _TOO_WEAK_TO_ADD, _TOO_STRONG_TO_DROP = 3.0, 20.0
 

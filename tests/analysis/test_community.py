@@ -1,0 +1,91 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from builders import plot_layers, preferring, uniform_points
+from distributed import Client, LocalCluster
+from statsmodels.stats.multitest import multipletests
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import spatialsdr as sdr
+from spatialsdr._parallel import run_each
+
+
+@pytest.fixture(scope="module")
+def forest():
+    layers = plot_layers()
+    patterns = {
+        "ash": preferring(layers, lambda v: v.a, 700),
+        "elm": preferring(layers, lambda v: -v.a, 300),
+        "oak": preferring(layers, lambda v: v.b, 300),
+        "NA": uniform_points(100),
+        "clump": uniform_points(60, bounds=(10, 10, 60, 60)),
+        "rare": uniform_points(7),
+        None: uniform_points(55, 1),
+    }
+    tables = [pd.DataFrame(xy, columns=["x", "y"]).assign(sp=sp) for sp, xy in patterns.items()]
+    return sdr.SpatialScene(pd.concat(tables, ignore_index=True), layers)
+
+
+@pytest.fixture(scope="module")
+def community(forest):
+    return sdr.fit_each(forest, "sp", sdr.WPSVM(1))
+
+
+def test_each_row_is_what_the_species_gets_alone(forest, community):
+    for name in ("ash", "elm"):
+        scene, row = forest.subset("sp == @name"), community.table.loc[name]
+        expected = scene.fit(sdr.WPSVM(1)).loadings["SP1"]
+        np.testing.assert_allclose(community.loadings().loc[name], expected)
+        np.testing.assert_allclose(community.fits[name].loadings["SP1"], expected)
+        assert row["n_events"] == scene.n_events
+        assert row["auc"] == pytest.approx(sdr.evaluate(scene, {"": sdr.WPSVM(1)})["auc"].iloc[0])
+        assert row["pvalue"] == sdr.shift_test(scene).pvalue
+    np.testing.assert_allclose(
+        community.table["qvalue"], multipletests(community.table["pvalue"], method="fdr_bh")[1]
+    )
+
+
+def test_every_event_is_accounted_for_and_failures_stop_nothing(forest, community):
+    assert community.table.index.tolist() == ["NA", "ash", "clump", "elm", "oak"]
+    assert community.table["n_events"].sum() + community.skipped.sum() == forest.n_events
+    [(name, reason)] = community.table["reason"].dropna().items()
+    assert name == "clump" and "Try cell_size" in reason
+    assert community.table["auc"].isna().sum() == 1
+    broken = sdr.fit_each(forest, "sp", sdr.WPSVM(cost=-1))
+    assert not broken.fits and broken.table["reason"].str.startswith("fit: cost").all()
+
+
+def test_distances(community):
+    assert community.distances.loc["ash", "elm"] < 0.25
+    assert community.distances.loc["ash", "oak"] == community.distances.loc["oak", "ash"] > 0.9
+
+
+def test_the_numbers_do_not_depend_on_n_jobs(forest, community):
+    pd.testing.assert_frame_equal(
+        sdr.fit_each(forest, "sp", sdr.WPSVM(1), n_jobs=2).table, community.table
+    )
+    one, two = (sdr.bootstrap(community.fits["oak"], n_resamples=10, n_jobs=n) for n in (1, 2))
+    np.testing.assert_array_equal(one.replicates, two.replicates)
+
+
+def test_tasks_get_one_blas_thread():
+    def threads(_):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        assert run_each(threads, [0, 1], n_jobs=1, label="") == [{1}, {1}]
+        assert threads(None) == {2}
+
+
+def test_a_dask_cluster_gives_the_same_numbers(forest, community):
+    with (
+        LocalCluster(
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+        ) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
+        table = sdr.fit_each(forest, "sp", sdr.WPSVM(1), n_jobs=-1).table
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+    pd.testing.assert_frame_equal(table, community.table)
