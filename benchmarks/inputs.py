@@ -1,4 +1,4 @@
-"""Made-up rasters for the benchmarks."""
+"""Made-up rasters and rows for the benchmarks."""
 
 from pathlib import Path
 
@@ -27,3 +27,12 @@ def write_layer(path: Path, shape: tuple[int, int], seed: int, **profile) -> Pat
 def write_stack(folder: Path, side: int, count: int) -> list[Path]:
     folder.mkdir(exist_ok=True)
     return [write_layer(folder / f"layer{i}.tif", (side, side), i) for i in range(count)]
+
+
+def labelled_rows(n: int, p: int) -> tuple[np.ndarray, np.ndarray]:
+    """Correlated covariates, with about four dummies for each event."""
+    generator = np.random.default_rng(7)
+    X = generator.normal(size=(n, p))
+    X += 0.6 * generator.normal(size=(n, 1))
+    odds = np.exp(-1.3 + 0.7 * X[:, 0] - 0.3 * X[:, 1] ** 2)
+    return X, (generator.random(n) < odds / (1 + odds)).astype(int)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+import tracemalloc
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -53,3 +54,18 @@ def within(work: str, megabytes: float, limit: float) -> Comparison:
     return Comparison(
         work, f"{megabytes:,.0f} MB", "", "", f"under {limit:,} MB", megabytes < limit
     )
+
+
+def at_most(work: str, ours: float, peer_name: str, peer: float, limit: float) -> Comparison:
+    peer_text, result = f"{peer_name}, {duration(peer)}", f"{ours / peer:.2f}x the time"
+    return Comparison(work, duration(ours), peer_text, result, f"{limit:g}x", ours <= limit * peer)
+
+
+def peak_megabytes(work: Callable[[], Any]) -> float:
+    """The most memory that Python and numpy allocate during the work."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 2**20
+    finally:
+        tracemalloc.stop()

@@ -26,6 +26,7 @@ from .reduction import KernelWPSVM as KernelWPSVM
 from .reduction import subspace_distance as subspace_distance
 from .reduction.printed import printed_kernel_wpsvm as printed_kernel_wpsvm
 from .reduction.printed import printed_wpsvm as printed_wpsvm
+from .report.analysis import analyze as analyze
 from .scene import SpatialScene as SpatialScene
 from .spatial.covariates import Covariates as Covariates
 from .spatial.folds import ChessboardSplit as ChessboardSplit

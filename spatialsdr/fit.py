@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
+from ._display import Displayed, Prose
 from ._messages import listing, tell
 from ._types import Array, FilePath
 from .io.covariates import as_covariates
@@ -47,8 +48,10 @@ def _name_redundant_layers(sample: Sample, numeric: list[str]) -> None:
     # With thousands of layers, collinearity is expected and screening deals with it.
     if not 0 < len(numeric) <= 200:
         return
-    rows = sample.X.iloc[:: len(sample) // 50_000 + 1]
-    constant, collinear = redundant_columns(rows[numeric].to_numpy())
+    rows = sample.X.to_numpy()[:: len(sample) // 50_000 + 1]
+    if len(numeric) < rows.shape[1]:
+        rows = rows[:, sample.X.columns.isin(numeric)]
+    constant, collinear = redundant_columns(rows)
     if constant.any():
         tell(f"Constant in the window, so left out: {listing(np.array(numeric)[constant])}.")
     if collinear.any():
@@ -58,7 +61,7 @@ def _name_redundant_layers(sample: Sample, numeric: list[str]) -> None:
         )
 
 
-class SceneFit:
+class SceneFit(Displayed):
     """The result of :meth:`SpatialScene.fit`.
 
     Attributes
@@ -83,7 +86,9 @@ class SceneFit:
     @cached_property
     def names(self) -> list[str]:
         """SP1, SP2, ...: the sufficient predictors, strongest first."""
-        count = self._transform(self.sample.X.iloc[:2]).shape[1]
+        count = getattr(final_step(self.estimator), "n_components_", None)
+        if count is None:
+            count = self._transform(self.sample.X.iloc[:2]).shape[1]
         return [f"SP{number}" for number in range(1, count + 1)]
 
     @property
@@ -176,6 +181,24 @@ class SceneFit:
         from . import plot
 
         return plot.predictor_maps(self)
+
+    def explore(self, *, tiles: str | None = "OpenStreetMap") -> Any:
+        """An interactive folium map of the predictors and events; needs the explore extra.
+
+        The browser fetches Leaflet, and the base map of the area unless `tiles` is None.
+        """
+        from .plot.interactive import explore
+
+        return explore(self, tiles)
+
+    def summary(self) -> Prose:
+        """Does habitat matter, how many gradients, made of what, and how well do they predict?
+
+        This runs the shift test and held-out refits, so it takes a few seconds.
+        """
+        from .analysis.summary import summarize
+
+        return summarize(self)
 
     def to_geotiff(
         self, path: FilePath, covariates: Any = None, *, window: Any = None, overwrite: bool = False
@@ -273,8 +296,11 @@ class SceneFit:
                 self._range.warn_if_beyond(domain, design)
         return mapped_layers(domain, design, function, names)
 
-    def __repr__(self) -> str:
-        return f"<SceneFit: {self.estimator!r} gives {', '.join(self.names)}>"
+    def _heading(self) -> str:
+        return f"{self.estimator!r} gives {', '.join(self.names)}"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.loadings
 
 
 def _with_own_columns(

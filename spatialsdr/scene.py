@@ -6,10 +6,11 @@ from typing import Any
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
-from ._messages import listing
+from ._display import Displayed
 from .fit import SceneFit, fit_scene
 from .io.covariates import as_covariates
 from .io.points import read_points
@@ -18,7 +19,7 @@ from .reduction.pipelines import final_step
 from .spatial.assembly import assemble_domain
 from .spatial.background import Background
 from .spatial.covariates import Covariates
-from .spatial.crs import as_crs, crs_name
+from .spatial.crs import as_crs
 from .spatial.design import Design
 from .spatial.domain import Domain
 from .spatial.events import Events, locate_events, point_coordinates
@@ -26,7 +27,7 @@ from .spatial.folds import ChessboardSplit, scene_board
 from .spatial.sample import Sample
 
 
-class SpatialScene:
+class SpatialScene(Displayed):
     """A point pattern, its covariate maps and its window. A scene never changes.
 
     Parameters
@@ -207,11 +208,12 @@ class SpatialScene:
             return self.sample(self._background.generous_count(self.n_events))
         return self.sample()
 
-    def __repr__(self) -> str:
-        return (
-            f"<SpatialScene: {self.n_events:,} events, {len(self._events.dropped):,} rows dropped; "
-            f"layers {listing(self.covariates.names, 8)}; {crs_name(self.crs)}>"
-        )
+    def _heading(self) -> str:
+        events, dropped = self.n_events, len(self._events.dropped)
+        return f"{events:,} events, {dropped:,} rows dropped; {self.covariates._heading()}"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.covariates.describe()
 
 
 def as_thinning(thin: Any) -> bool | Covariates:

@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 import rasterio
@@ -25,6 +26,7 @@ def test_demo_can_be_repeated(tmp_path):
     assert main(["demo"]) == 0
     with rasterio.open("spatialsdr-demo-2/predictors.tif") as raster:
         assert raster.descriptions[0] == "SP1"
+    assert (tmp_path / "spatialsdr-demo-2/report.html").stat().st_size > 100_000
     assert "vegetation=Primary" in pd.read_csv("spatialsdr-demo-2/loadings.csv", index_col=0).index
     assert (tmp_path / "spatialsdr-demo-2/predictors.png").read_bytes().startswith(b"\x89PNG")
 
@@ -32,7 +34,7 @@ def test_demo_can_be_repeated(tmp_path):
 @pytest.mark.parametrize(("method", "estimator"), [("DR", sdr.DR()), ("kernel", sdr.KernelWPSVM())])
 def test_fit_gives_what_python_gives(method, estimator, capsys):
     command = ["fit", "points.csv", "a.tif", "=$b_$.tif", "--window", "0,0,900,500", "--out", "out"]
-    assert main([*command, "--method", method]) == 0
+    assert main([*command, "--method", method, "--quick"]) == 0
     assert "note: Dropped" in capsys.readouterr().err
     with pytest.warns(sdr.DataWarning):
         scene = sdr.SpatialScene("points.csv", ["a.tif", "=$b_$.tif"], window=(0, 0, 900, 500))
@@ -62,6 +64,8 @@ def test_fit_gives_what_python_gives(method, estimator, capsys):
         ("points.csv a.tif --window points.csv", "no geometry"),
         ("points.csv a.tif --crs nonsense", "crs must be"),
         ("points.csv a.tif --components 0", "n_components"),
+        ("points.csv a.tif --where height>1", "The columns are"),
+        ("points.csv a.tif --by sp", "No column is named 'sp'"),
     ],
 )
 def test_bad_input_gives_one_line(arguments, cause, capsys, tmp_path):
@@ -75,3 +79,28 @@ def test_bad_usage_gives_one_line(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["fit", "points.csv", "a.tif", "--out", "out", "--method", "magic"])
     assert len(capsys.readouterr().err.splitlines()) == 1
+
+
+def test_by_and_where_keep_names_as_text(tmp_path):
+    names = ["../../oak", "=1+1", "<script>", "Ash", "ash", "rare"]
+    table = pd.read_csv("points.csv").assign(sp=np.repeat(names, [78] * 5 + [10]), alive=1)
+    pd.concat([table, table.assign(alive=0)]).to_csv("census.csv", index=False)
+    command = "fit census.csv a.tif --by sp --where alive==1 --out out"
+    assert main(command.split()) == 0
+    groups = pd.read_csv("out/groups.csv", index_col=0)
+    assert groups["n_events"].to_dict() == {n.replace("=", "'="): 78 for n in names[:5]} | {
+        "rare": 10
+    }
+    written = {
+        path.relative_to(tmp_path / "out").as_posix() for path in tmp_path.glob("out/predictors/*")
+    }
+    assert written == set(groups["file"].dropna())
+    assert len({name.lower() for name in written}) == 5
+    assert "<script>" not in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_pattern_too_small_for_the_checks_is_still_mapped(tmp_path, capsys):
+    pd.read_csv("points.csv").head(8).to_csv("few.csv", index=False)
+    assert main(["fit", "few.csv", "a.tif", "--out", "out"]) == 0
+    assert "Not done:" in capsys.readouterr().out
+    assert (tmp_path / "out/predictors.tif").exists()

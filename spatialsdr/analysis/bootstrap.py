@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
 from ..fit import SceneFit
@@ -13,8 +14,8 @@ from .alignment import aligning
 from .blocks import Blocks
 
 
-@dataclass(frozen=True, eq=False)
-class Bootstrap:
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(Displayed):
     """The result of :func:`bootstrap`.
 
     Attributes
@@ -43,9 +44,8 @@ class Bootstrap:
         table = pd.DataFrame({name: part.unstack() for name, part in parts.items()})
         return table.rename_axis(["predictor", "covariate"])
 
-    def __repr__(self) -> str:
-        heading = f"<Bootstrap: {self.level:.0%} intervals from {self.n_blocks} blocks>"
-        return f"{heading}\n{self.table.round(3)}"
+    def _heading(self) -> str:
+        return f"{self.level:.0%} intervals from {self.n_blocks} blocks of side {self.block_size:g}"
 
 
 def bootstrap(

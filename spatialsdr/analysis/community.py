@@ -1,7 +1,5 @@
 """The same fit for every species, or other group, of a scene."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import combinations
@@ -11,21 +9,23 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
+from .._display import Displayed
 from .._messages import require_count
 from .._parallel import run_each
 from ..fit import SceneFit
 from ..reduction import subspace_distance
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
-from ..spatial.shifts import TooFewShiftsError
+from ..spatial.shifts import FEWEST_SHIFTS, require_shift_count
+from .attempts import Attempts
 from .evaluation import evaluate
 from .shift import ShiftTester
 
 _COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue", "qvalue", "reason"]
 
 
-@dataclass(frozen=True, eq=False)
-class Community:
+@dataclass(frozen=True, eq=False, repr=False)
+class Community(Displayed):
     """The result of :func:`fit_each`.
 
     Attributes
@@ -43,6 +43,11 @@ class Community:
     fits: dict[Any, SceneFit]
     skipped: pd.Series
 
+    @property
+    def overview(self) -> pd.DataFrame:
+        """The table without the loadings."""
+        return self.table[_COLUMNS].fillna({"reason": ""})
+
     def loadings(self, predictor: str = "SP1") -> pd.DataFrame:
         """One predictor's standardised loadings, groups x covariates."""
         columns = [name for name in self.table if name.startswith(f"{predictor} ")]
@@ -58,9 +63,11 @@ class Community:
         names = pd.Index(list(self.fits), name=self.table.index.name)
         return pd.DataFrame(matrix, names, names)
 
-    def __repr__(self) -> str:
-        heading = f"<Community: {len(self.fits)} fitted, {len(self.skipped)} skipped>"
-        return f"{heading}\n{self.table[_COLUMNS].round(3)}"
+    def _heading(self) -> str:
+        return f"{len(self.fits)} fitted, {len(self.skipped)} skipped"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.overview
 
 
 def fit_each(
@@ -109,7 +116,10 @@ def fit_each(
     cell_size = scene.folds(cell_size).cell_size
     shared = scene.with_dummy_pool(counts[enough].max())
     scenes = {group: shared.with_events(groups[group]) for group in counts.index[enough]}
-    work = partial(_one_group, estimator, cell_size, _tester(scene, n_shifts))
+    require_shift_count(n_shifts)
+    # Where the scene allows no test, each group finds that out and gives the reason.
+    tester = Attempts()("shift test", lambda: ShiftTester(scene, n_shifts, 0))
+    work = partial(_one_group, estimator, cell_size, tester)
     rows, fits = [], {}
     results = run_each(work, list(scenes.values()), n_jobs=n_jobs, label=f"Each {by}")
     for (group, own), (row, fitted) in zip(scenes.items(), results, strict=True):
@@ -119,46 +129,29 @@ def fit_each(
     table = pd.DataFrame(rows, counts.index[enough])
     table = table.reindex(columns=[*_COLUMNS, *(name for name in table if name not in _COLUMNS)])
     tested = table["pvalue"].dropna()
+    table["reason"] = table["reason"].astype(object)
     table["qvalue"] = pd.Series(false_discovery_control(tested), tested.index)
     return Community(table, fits, counts[~enough].rename("n_events"))
 
 
-def _tester(scene: SpatialScene, n_shifts: int) -> ShiftTester | ValueError:
-    try:
-        return ShiftTester(scene, n_shifts, 0)
-    except TooFewShiftsError as error:
-        return error
-
-
 def _one_group(
-    estimator: Any, cell_size: float, tester: ShiftTester | ValueError, scene: SpatialScene
+    estimator: Any, cell_size: float, tester: ShiftTester | None, scene: SpatialScene
 ) -> tuple[dict[str, Any], Any]:
     """A row of the table, and the fitted estimator: a whole fit would be costly to send back."""
-    row: dict[str, Any] = {"n_events": scene.n_events}
-    reasons, fitted = [], None
-
-    @contextmanager
-    def attempt(step: str) -> Iterator[None]:
-        try:
-            yield
-        # Any estimator may be passed in, and so any error may come out.
-        except Exception as error:
-            reasons.append(f"{step}: {error}")
-
-    with attempt("fit"):
-        fit = scene.fit(estimator)
+    # Any estimator may be passed in, and so any error may come out.
+    attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
+    if fit := attempt("fit", lambda: scene.fit(estimator)):
         row |= {
             f"{name} {column}": value for (name, column), value in fit.loadings.unstack().items()
         }
-        fitted = fit.estimator
-    with attempt("held-out score"):
-        row |= (
-            evaluate(scene, {"": estimator}, cell_size=cell_size, n_jobs=1)
-            .iloc[0][["auc", "auc_sd", "gain"]]
-            .to_dict()
-        )
-    with attempt("shift test"):
-        if isinstance(tester, ValueError):
-            raise tester
-        row["pvalue"] = tester.test(scene.events.expanded()[0]).pvalue
-    return row | {"reason": "; ".join(reasons) or None}, fitted
+    scores = attempt(
+        "held-out score", lambda: evaluate(scene, {"": estimator}, cell_size=cell_size, n_jobs=1)
+    )
+    if scores is not None:
+        row |= scores.iloc[0][["auc", "auc_sd", "gain"]].to_dict()
+    xy = scene.events.expanded()[0]
+    if test := attempt(
+        "shift test", lambda: (tester or ShiftTester(scene, FEWEST_SHIFTS, 0)).test(xy)
+    ):
+        row["pvalue"] = test.pvalue
+    return row | {"reason": "; ".join(attempt.reasons) or None}, fit and fit.estimator

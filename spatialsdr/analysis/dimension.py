@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._display import Displayed
 from .._messages import listing, require_count
 from .._parallel import run_each
 from .._types import Array
@@ -25,16 +26,16 @@ _METHODS = ("cv", "cvbic", "ratio")
 _MARGIN, _LEAST_GAIN = 0.3, 0.003
 
 
-@dataclass(frozen=True, eq=False)
-class Dimension:
+@dataclass(frozen=True, eq=False, repr=False)
+class Dimension(Displayed):
     """The chosen `n_components`, and the `table`, by dimension, that `method` chose it from."""
 
     n_components: int
     method: str
     table: pd.DataFrame
 
-    def __repr__(self) -> str:
-        return f"<Dimension: {self.n_components} by {self.method!r}>\n{self.table.round(3)}"
+    def _heading(self) -> str:
+        return f"{self.n_components}, by method {self.method!r}"
 
 
 def select_dimension(

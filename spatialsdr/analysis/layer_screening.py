@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
 from ..scene import SpatialScene
@@ -15,8 +16,8 @@ from ..screening.base import Screen
 from ..spatial.shifts import ShiftLattice, adjusted_pvalues
 
 
-@dataclass(frozen=True, eq=False)
-class LayerScreening:
+@dataclass(frozen=True, eq=False, repr=False)
+class LayerScreening(Displayed):
     """The result of :func:`screen_layers`.
 
     Attributes
@@ -37,9 +38,11 @@ class LayerScreening:
         """The layers that passed, for ``covariates.select``."""
         return self.table.index[self.table["pvalue"] <= self.alpha].tolist()
 
-    def __repr__(self) -> str:
-        heading = f"<LayerScreening: {len(self.selected)} of {len(self.table)} layers pass>"
-        return f"{heading}\n{self.table.head(10)}"
+    def _heading(self) -> str:
+        return f"{len(self.selected)} of {len(self.table)} layers pass"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.head(10)
 
 
 def screen_layers(

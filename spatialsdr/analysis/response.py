@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
+from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
 from ..fit import SceneFit
@@ -18,17 +19,19 @@ from .held_out import folds_of
 _POINTS = 60
 
 
-@dataclass(frozen=True, eq=False)
-class ResponseCurves:
+@dataclass(frozen=True, eq=False, repr=False)
+class ResponseCurves(Displayed):
     """A `table` with ``value``, ``intensity``, ``lower`` and ``upper`` along each ``predictor``."""
 
     table: pd.DataFrame
     level: float
     block_size: float
 
-    def __repr__(self) -> str:
-        names = ", ".join(self.table["predictor"].unique())
-        return f"<ResponseCurves for {names}, with {self.level:.0%} bands>"
+    def _heading(self) -> str:
+        return f"relative intensity with {self.level:.0%} bands"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.iloc[:: _POINTS // 6]
 
 
 def response_curves(

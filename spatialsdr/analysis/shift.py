@@ -6,14 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
+from .._display import Displayed
 from .._types import Array
 from ..reduction.whitening import redundant_columns
 from ..scene import SpatialScene
 from ..spatial.shifts import ShiftLattice, adjusted_pvalues
 
 
-@dataclass(frozen=True, eq=False)
-class ShiftTest:
+@dataclass(frozen=True, eq=False, repr=False)
+class ShiftTest(Displayed):
     """The result of :func:`shift_test`.
 
     Attributes
@@ -31,8 +32,11 @@ class ShiftTest:
     n_shifts: int
     table: pd.DataFrame
 
-    def __repr__(self) -> str:
-        return f"<ShiftTest: p = {self.pvalue:.3g} from {self.n_shifts:,} shifts>"
+    def _heading(self) -> str:
+        return f"p = {self.pvalue:.3g} from {self.n_shifts:,} shifts"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.sort_values("pvalue", kind="stable")
 
 
 def shift_test(scene: SpatialScene, *, n_shifts: int = 999, random_state: int = 0) -> ShiftTest:

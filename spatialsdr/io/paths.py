@@ -1,14 +1,17 @@
 """Finding input files, and writing output files without losing any."""
 
 import os
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from .._types import FilePath
+
+_WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 
 
 def is_path(source: Any) -> bool:
@@ -35,6 +38,17 @@ def reading(path: Path, what: str, *errors: type[Exception]) -> Iterator[None]:
     except errors as error:
         cause = " ".join(str(error.__cause__ or error).split())
         raise ValueError(f"{path.name} cannot be read as {what}: {cause}") from error
+
+
+def file_names(labels: Iterable[Any]) -> list[str]:
+    """A harmless file name for each label, distinct even where letter case is ignored."""
+    names: dict[str, str] = {}
+    for label in labels:
+        name = re.sub(r"[^\w-]+", "_", str(label))[:50].strip("-") or "_"
+        while name.lower() in names or re.fullmatch(_WINDOWS_DEVICES, name.lower()):
+            name += f"_{len(names)}"
+        names[name.lower()] = name
+    return list(names.values())
 
 
 def refuse_to_replace(path: Path) -> None:

@@ -1,9 +1,23 @@
 """Curves: responses, held-out gain by dimension, and plain tables."""
 
+from typing import TYPE_CHECKING
+
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullFormatter
 
-from .style import COLORS, axes_or_new, open_frame
+from .._messages import listing
+from .style import COLORS, EVENT, axes_or_new, open_frame
+
+if TYPE_CHECKING:
+    from ..analysis.dimension import Dimension
+    from ..analysis.response import ResponseCurves
+
+_CRITERIA = {
+    "cv": ("gain", "held-out gain per event"),
+    "cvbic": ("criterion", "BIC-type criterion"),
+    "ratio": ("eigenvalue", "eigenvalue"),
+}
 
 
 def lines(table: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
@@ -12,6 +26,42 @@ def lines(table: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
     for name, color, marker in zip(table, COLORS, "osD^v<>p", strict=False):
         ax.plot(table[name], color=color, marker=marker, markersize=4, label=name)
     ax.set(xlabel=table.index.name, ylabel=label)
+    ax.legend(frameon=False)
+    open_frame(ax)
+    return ax
+
+
+def response(curves: "ResponseCurves", name: str = "SP1", *, ax: Axes | None = None) -> Axes:
+    """Relative intensity along one predictor, with its band."""
+    curve = curves.table[curves.table["predictor"] == name]
+    if curve.empty:
+        raise ValueError(
+            f"The predictors are {listing(curves.table['predictor'].unique())}; got {name!r}."
+        )
+    ax = axes_or_new(ax, 5, 3.6)
+    ax.fill_between(
+        curve["value"], curve["lower"], curve["upper"], color=COLORS[0], alpha=0.2, linewidth=0
+    )
+    ax.plot(curve["value"], curve["intensity"], color=COLORS[0])
+    ax.axhline(1, color="black", linewidth=0.6)
+    ax.set(xlabel=name, ylabel="intensity / window's mean", yscale="log")
+    is_wide = curve["upper"].max() > 300 * curve["lower"].min()
+    ax.yaxis.set_major_locator(LogLocator(subs=(1,) if is_wide else (1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter(NullFormatter())
+    open_frame(ax)
+    return ax
+
+
+def dimension(result: "Dimension", *, ax: Axes | None = None) -> Axes:
+    """What :func:`select_dimension` went by, with the chosen dimension ringed."""
+    ax, table = axes_or_new(ax, 5, 3.4), result.table.head(12)
+    column, label = _CRITERIA[result.method]
+    ax.errorbar(table.index, table[column], table.get("gain_se"), color=COLORS[0], marker="o")
+    chosen = result.n_components, result.table[column][result.n_components]
+    ax.plot(*chosen, "o", markersize=14, markerfacecolor="none", color=EVENT, label="chosen")
+    ax.set(xlabel="number of predictors", ylabel=label, xticks=table.index)
+    ax.margins(0.1)
     ax.legend(frameon=False)
     open_frame(ax)
     return ax

@@ -1,17 +1,23 @@
 """Whole figures made of several panels, and rendering them."""
 
+from collections.abc import Mapping
 from io import BytesIO
 from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..spatial.covariates import Covariates
+from .curves import response
 from .frame import height_over_width
-from .maps import predictor
-from .style import new_figure
+from .maps import layer, predictor
+from .scatter import scatter
+from .style import literal, new_figure
 
 if TYPE_CHECKING:
+    from ..analysis.response import ResponseCurves
     from ..fit import SceneFit
+    from ..scene import SpatialScene
 
 
 def predictor_maps(fit: "SceneFit") -> Figure:
@@ -20,6 +26,35 @@ def predictor_maps(fit: "SceneFit") -> Figure:
     figure, axes = panels(len(fit.names), 2, 5.6, 0.7 + 4.5 * shape)
     for ax, name in zip(axes, fit.names, strict=True):
         predictor(fit, name, ax=ax)
+    return figure
+
+
+def covariates(source: "Covariates | SpatialScene", *, most: int = 40) -> Figure:
+    """A small map of each of the first `most` layers."""
+    layers = source if isinstance(source, Covariates) else source.covariates
+    names, shape = layers.names[:most], height_over_width(layers.bounds, layers.crs)
+    figure, axes = panels(len(names), 3 if len(names) <= 15 else 5, 3.6, 0.6 + 2.5 * shape)
+    for ax, name in zip(axes, names, strict=True):
+        layer(source, name, ax=ax, compact=True)
+    if len(layers) > most:
+        figure.suptitle(f"The first {most} of {len(layers)} layers")
+    return figure
+
+
+def scatters(fits: "Mapping[str, SceneFit]") -> Figure:
+    """Events against dummies, a panel for each named fit."""
+    figure, axes = panels(len(fits), 2 if len(fits) in (2, 4) else 3, 4.4, 3.8)
+    for ax, (name, fit) in zip(axes, fits.items(), strict=True):
+        scatter(fit, ax=ax).set_title(literal(name), loc="left")
+    return figure
+
+
+def responses(curves: "ResponseCurves") -> Figure:
+    """The response along each predictor."""
+    names = curves.table["predictor"].unique()
+    figure, axes = panels(len(names), 3, 4.6, 3.4)
+    for ax, name in zip(axes, names, strict=True):
+        response(curves, name, ax=ax)
     return figure
 
 

@@ -28,12 +28,22 @@ def layer(
     *,
     ax: Axes | None = None,
     cmap: str = "viridis",
+    compact: bool = False,
 ) -> Axes:
-    """Map one layer, by default the first, of a scene or of any :class:`Covariates`."""
-    domain = Domain(source) if isinstance(source, Covariates) else source.domain
-    name = domain.covariates.names[0] if name is None else name
-    outlined = not isinstance(source, Covariates)
-    return draw_layer(domain.covariates.select(name), domain, ax, cmap, name, outlined=outlined)
+    """Map one layer, by default the first, of a scene or of any :class:`Covariates`.
+
+    `compact` puts the name above the map instead of along the colour bar.
+    """
+    layers = source if isinstance(source, Covariates) else source.covariates
+    name = layers.names[0] if name is None else name
+    single = layers.select(name)
+    domain = Domain(single) if isinstance(source, Covariates) else source.domain
+    ax = draw_layer(
+        single, domain, ax, cmap, "" if compact else name, outlined=source is not layers
+    )
+    if compact:
+        ax.set_title(literal(name), loc="left", fontsize="medium")
+    return ax
 
 
 def predictor(

@@ -33,10 +33,10 @@ def dots(count: int) -> dict[str, Any]:
     return {"s": size, "linewidths": 0, "rasterized": count > 5000}
 
 
-def dot_legend(ax: Axes, colors: dict[str, str]) -> None:
+def dot_legend(ax: Axes, colors: dict[str, str], marker: str = "o") -> None:
     """A legend in a row under the title, with dots of one readable size."""
     handles = [
-        Line2D([], [], marker="o", linestyle="", markersize=5, color=c) for c in colors.values()
+        Line2D([], [], marker=marker, linestyle="", markersize=5, color=c) for c in colors.values()
     ]
     ax.legend(
         handles,

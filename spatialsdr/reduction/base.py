@@ -70,7 +70,11 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n, n_components_)
         """
         check_is_fitted(self, "n_components_")
-        return self._transform(validate_data(self, X, dtype=FLOATS, reset=False))
+        rows = _plain_floats(X)
+        names = getattr(self, "feature_names_in_", None)
+        if rows is None or names is None or list(names) != list(getattr(X, "columns", ())):
+            rows = validate_data(self, X, dtype=FLOATS, reset=False)
+        return self._transform(rows)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the predictors SP1, SP2, ...; ``input_features`` is only checked."""
@@ -84,6 +88,14 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
+
+
+def _plain_floats(X: Any) -> Array | None:
+    """The values of a table of finite floats. A map's blocks are such, and need no slower check."""
+    rows = X.to_numpy() if hasattr(X, "iloc") else None
+    if rows is None or rows.ndim != 2 or rows.dtype not in FLOATS or not rows.size:
+        return None
+    return rows if np.isfinite(rows).all() else None
 
 
 def _event_mask(labels: Array) -> Array:

@@ -10,6 +10,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import t as student
 from sklearn.utils import check_X_y
 
+from .._display import Displayed
 from .._types import Array
 from .base import standard_response
 from .kinship import checked_kinship, decorrelate
@@ -17,8 +18,8 @@ from .kinship import checked_kinship, decorrelate
 _HIGHEST_SHARE = 1 - 1e-8
 
 
-@dataclass(frozen=True, eq=False)
-class MixedModel:
+@dataclass(frozen=True, eq=False, repr=False)
+class MixedModel(Displayed):
     """The result of :func:`mixed_model`.
 
     Attributes
@@ -33,8 +34,9 @@ class MixedModel:
     table: pd.DataFrame
     variances: pd.DataFrame
 
-    def __repr__(self) -> str:
-        return f"<MixedModel>\n{self.variances}\n{self.table}"
+    def _heading(self) -> str:
+        genetic, residual = self.variances["estimate"]
+        return f"genetic variance {genetic:.3g}, residual variance {residual:.3g}"
 
 
 def mixed_model(X: ArrayLike, y: ArrayLike, kinship: ArrayLike) -> MixedModel:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
+from .._display import Displayed
 from .._messages import listing, require_extra
 from .._types import Array, Bounds
 from .alignment import common_bounds, leading_crs, map_grid, share_crs
@@ -25,7 +26,7 @@ Categorical = str | Iterable[str] | Mapping[str, Mapping[float, str]]
 _CELLS_IN_MEMORY = 50_000_000
 
 
-class Covariates:
+class Covariates(Displayed):
     """Named layers, each on its own grid and in its own CRS.
 
     Make them with :func:`read_covariates` or :meth:`from_arrays`; ``a | b`` joins two sets.
@@ -126,6 +127,19 @@ class Covariates:
         require_layers(names, self._layers)
         return Covariates({name: self._layers[name] for name in names}, preferred_crs=self._crs)
 
+    def describe(self) -> pd.DataFrame:
+        """Each layer's kind, size, cell size (metres, where there is a CRS) and CRS."""
+        rows = [
+            (
+                "numeric" if layer.classes is None else "categorical",
+                "{} x {}".format(*layer.grid.shape),
+                layer.grid.resolution,
+                crs_name(layer.grid.crs),
+            )
+            for layer in self._layers.values()
+        ]
+        return pd.DataFrame(rows, self.names, ["kind", "rows x columns", "cell size", "crs"])
+
     def to_arrays(self) -> dict[str, Array]:
         """Each layer as a 2-D array on the finest grid; categorical layers give their codes."""
         values = self.values_on(self.grid).reshape(-1, *self.grid.shape)
@@ -212,8 +226,11 @@ class Covariates:
     def __len__(self) -> int:
         return len(self._layers)
 
-    def __repr__(self) -> str:
-        return f"<Covariates {listing(self.names, 8)}; {crs_name(self._crs)}>"
+    def _heading(self) -> str:
+        return f"layers {listing(self.names, 8)}; {crs_name(self._crs)}"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.describe()
 
 
 def array_layer(name: str, array: Array, grid: Grid, nodata: Nodata) -> Layer:

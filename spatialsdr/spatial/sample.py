@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
+from .._display import Displayed
 from .._types import Array
 from .covariates import Covariates
 from .crs import positions
@@ -14,7 +15,7 @@ from .thinning import kernel_intensity, survivors
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sample:
+class Sample(Displayed):
     """Events and dummies with their covariates; made by :meth:`SpatialScene.sample`.
 
     Attributes
@@ -91,7 +92,9 @@ class Sample:
     def __len__(self) -> int:
         return len(self.y)
 
-    def __repr__(self) -> str:
+    def _heading(self) -> str:
         events = int(self.y.sum())
-        dummies, columns = len(self) - events, self.X.shape[1]
-        return f"<Sample: {events:,} events, {dummies:,} dummies, {columns} columns>"
+        return f"{events:,} events, {len(self) - events:,} dummies, {self.X.shape[1]} columns"
+
+    def _shown(self) -> pd.DataFrame:
+        return self.X.groupby(np.where(self.y, "mean at events", "mean at dummies")).mean().T

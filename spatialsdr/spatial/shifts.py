@@ -16,11 +16,11 @@ from .grid import Grid
 _MOST_CELLS, _MOST_VALUES = 250_000, 25_000_000
 # A shift must leave this share of the background on the domain.
 _LEAST_OVERLAP = 0.25
-_FEWEST_SHIFTS, _MOST_SHIFTS = 19, 100_000
+FEWEST_SHIFTS, _MOST_SHIFTS = 19, 100_000
 
 
-class TooFewShiftsError(ValueError):
-    """A window or grid that leaves no room to shift in."""
+def require_shift_count(n_shifts: int) -> int:
+    return require_count("n_shifts", n_shifts, least=FEWEST_SHIFTS, most=_MOST_SHIFTS)
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,15 @@ class ShiftLattice:
 
         A coarse grid may have fewer than `n_shifts`; then all are taken.
         """
-        n_shifts = require_count("n_shifts", n_shifts, least=_FEWEST_SHIFTS, most=_MOST_SHIFTS)
+        n_shifts = require_shift_count(n_shifts)
         overlap = self.shifted_sums(
             self.background, [self.spectrum(np.ones(len(self.X)))], np.s_[:, :]
         )
         allowed = np.flatnonzero(overlap.ravel()[1:] >= _LEAST_OVERLAP - 1e-9) + 1
-        if len(allowed) < _FEWEST_SHIFTS:
-            raise TooFewShiftsError(
+        if len(allowed) < FEWEST_SHIFTS:
+            raise ValueError(
                 f"The layers' cells allow only {len(allowed)} shifts within this window, and a "
-                f"test needs {_FEWEST_SHIFTS}. The window is too narrow, or the cells too coarse."
+                f"test needs {FEWEST_SHIFTS}. The window is too narrow, or the cells too coarse."
             )
         drawn = np.random.default_rng(seed).permutation(allowed)[:n_shifts]
         return np.divmod(np.append(0, drawn), self.rows.shape[1])

@@ -1,0 +1,125 @@
+"""Every public feature at a usual size and at ten times that."""
+
+import contextlib
+import io
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+
+import spatialsdr as sdr
+from spatialsdr import cli, screening, simulate
+
+from .inputs import labelled_rows, write_stack
+from .measure import duration, peak_megabytes, seconds
+
+_MOST_GROWTH = 12
+ESTIMATORS = [
+    sdr.WPSVM,
+    sdr.KernelWPSVM,
+    sdr.IndexModel,
+    sdr.SIR,
+    sdr.SAVE,
+    sdr.DR,
+    sdr.NNIR,
+    sdr.TSE,
+]
+
+
+def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
+    """The usual size is 1,000 events on 300 x 300 cells x 8 layers, or 100 x 2,000 to screen."""
+    side = round(300 * factor**0.5)
+    layers = sdr.read_covariates(paths := write_stack(folder, side, 8))
+    first = layers.select("layer0")
+    xy = simulate.poisson(1000 * factor, sdr.derive.transform(first, np.exp))
+    table = pd.DataFrame(xy, columns=["x", "y"]).assign(sp=np.arange(len(xy)) % 4)
+    table.to_csv(folder / "points.csv", index=False)
+    cells = layers.grid.centres()
+    pd.DataFrame(cells, columns=["x", "y"]).join(first.at(cells)).to_csv(
+        folder / "grid.csv", index=False
+    )
+    scene = sdr.SpatialScene(table, layers)
+    fit, kernel = scene.fit(sdr.WPSVM()), scene.fit(sdr.KernelWPSVM())
+    X, y = labelled_rows(5000 * factor, 8)
+    places = np.random.default_rng(0).random((len(X), 2))
+    wide = simulate.family_data("S1", n=100, p=2000 * factor)
+    rivers = shapely.linestrings(np.random.default_rng(0).uniform(0, side, (8, 2)))
+
+    def estimator(kind):
+        located = {"coordinates": places} if kind in (sdr.IndexModel, sdr.NNIR, sdr.TSE) else {}
+        return lambda: kind().fit(X, y, **located).transform(X)
+
+    def command(*options):
+        arguments = [
+            "fit",
+            folder / "points.csv",
+            *paths,
+            "--out",
+            folder / "out",
+            "--overwrite",
+            *options,
+        ]
+        with contextlib.redirect_stdout(io.StringIO()):
+            if cli.main(list(map(str, arguments))):
+                raise RuntimeError("The command failed.")
+
+    screens = (
+        "HOLP",
+        "SIS",
+        "RRCS",
+        "Combined",
+        "NEL",
+        "NLS",
+        "QaSIS",
+        "IterativeNEL",
+        "IterativeNLS",
+    )
+    return {
+        **{f"estimator: {kind.__name__}": estimator(kind) for kind in ESTIMATORS},
+        **{
+            f"estimator: {n}": lambda n=n: getattr(screening, n)().fit(wide.X, wide.y)
+            for n in screens
+        },
+        "estimator: screen_and_test": lambda: screening.screen_and_test(
+            wide.X, wide.y, wide.kinship
+        ),
+        "read_points, CSV": lambda: sdr.read_points(folder / "points.csv"),
+        "read_covariates, GeoTIFF": lambda: sdr.read_covariates(paths),
+        "read_covariates, table": lambda: sdr.read_covariates(folder / "grid.csv"),
+        "derive.terrain": lambda: sdr.derive.terrain(first),
+        "derive.distance": lambda: sdr.derive.distance(rivers, layers).to_arrays(),
+        "simulate.gaussian_fields": lambda: simulate.gaussian_fields(8, shape=(side, side)),
+        "scene: build": lambda: sdr.SpatialScene(table, layers),
+        "scene: sample, thinned": lambda: scene.sample(thin=True),
+        **{
+            f"scene: {k.__name__} and maps": lambda k=k: scene.fit(k()).predictors().to_arrays()
+            for k in ESTIMATORS
+        },
+        "scene: intensity": lambda: fit.intensity().to_arrays(),
+        "scene: to_geotiff": lambda: fit.to_geotiff(folder / "map.tif", overwrite=True),
+        "scene: to_geopackage": lambda: fit.to_geopackage(folder / "fit.gpkg", overwrite=True),
+        "scene: evaluate": lambda: sdr.evaluate(scene, {"": sdr.WPSVM()}),
+        "scene: shift_test": lambda: sdr.shift_test(scene),
+        "scene: select_dimension": lambda: sdr.select_dimension(scene, max_components=2),
+        "scene: bootstrap, 20 refits": lambda: sdr.bootstrap(fit, n_resamples=20),
+        "scene: response_curves, 20 refits": lambda: sdr.response_curves(fit, n_resamples=20),
+        "scene: importance": lambda: sdr.importance(kernel, n_repeats=2),
+        "scene: screen_layers": lambda: sdr.screen_layers(scene),
+        "scene: fit_each, 4 groups": lambda: sdr.fit_each(scene, "sp", sdr.WPSVM()),
+        "command line: fit --quick": lambda: command("--quick"),
+        "command line: fit --by": lambda: command("--by", "sp"),
+        "command line: fit (analyze, report)": command,
+    }
+
+
+def rows(folder: Path, only: str) -> Iterator[list[str]]:
+    usual, large = features(folder / "usual", 1), features(folder / "large", 10)
+    for name in (name for name in usual if only in name):
+        times = [seconds(work[name], 0.3) for work in (usual, large)]
+        peaks = [peak_megabytes(work[name]) for work in (usual, large)]
+        growth = times[1] / times[0], peaks[1] / peaks[0]
+        marks = [f"{g:.1f}x" + (" **missed**" if g > _MOST_GROWTH else "") for g in growth]
+        yield [name, *map(duration, times), marks[0], *(f"{peak:,.1f}" for peak in peaks), marks[1]]

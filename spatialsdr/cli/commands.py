@@ -1,0 +1,154 @@
+"""What the commands read and write."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import spatialsdr as sdr
+
+from ..io.paths import file_names, refuse_to_replace
+from ..io.writers import write_bytes, write_csv
+from .arguments import METHODS, numbers
+
+# Everything that any run may write, so that the files of two runs are never mixed unasked.
+_OUTPUTS = (
+    "report.html",
+    "dropped.csv",
+    "predictors.tif",
+    "loadings.csv",
+    "intervals.csv",
+    "predictors.png",
+    "scatter.png",
+    "loadings.png",
+    "groups.csv",
+    "distances.csv",
+    "predictors",
+)
+
+
+def run(options: argparse.Namespace) -> None:
+    out = options.out or _demo_folder(options.overwrite)
+    if out.exists() and not out.is_dir():
+        raise ValueError(f"--out must be a folder; {out} is a file.")
+    for name in () if options.overwrite else _OUTPUTS:
+        refuse_to_replace(out / name)
+    scene = _scene(options)
+    if options.where is not None:
+        scene = scene.subset(options.where)
+    (_fit_one if options.by is None else _fit_groups)(scene, options, out)
+    if len(dropped := scene.dropped):
+        write_csv(dropped.to_wkt().rename_axis("row"), out / "dropped.csv", overwrite=True)
+    print(f"{scene.n_events:,} events, {len(scene.covariates)} layers. Wrote {out}")
+
+
+def _estimator(options: argparse.Namespace) -> Any:
+    settings = {} if options.components is None else {"n_components": options.components}
+    return getattr(sdr, METHODS[options.method or "wpsvm"])(**settings)
+
+
+def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
+    from ..plot.figures import as_png
+
+    intervals = None
+    if options.quick:
+        fit = scene.fit(_estimator(options))
+    else:
+        estimator = options.method and _estimator(options)
+        analysis = sdr.analyze(
+            scene,
+            estimator,
+            n_components=options.components,
+            cell_size=options.cell_size,
+            n_jobs=options.jobs,
+        )
+        fit, intervals = analysis.fit, analysis.intervals
+        title = (
+            "Gorilla nests, Kagwene (data: WCS-TMLP)"
+            if options.command == "demo"
+            else Path(options.points).name
+        )
+        analysis.to_html(
+            out / "report.html",
+            title=", ".join(filter(None, [title, options.where])),
+            overwrite=True,
+        )
+        print(analysis.summary(), end="\n\n")
+    fit.to_geotiff(out / "predictors.tif", overwrite=True)
+    write_csv(fit.loadings, out / "loadings.csv", overwrite=True)
+    if intervals is not None:
+        write_csv(intervals.table, out / "intervals.csv", overwrite=True)
+    write_bytes(as_png(fit.plot()), out / "predictors.png", overwrite=True)
+    write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png", overwrite=True)
+    write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png", overwrite=True)
+
+
+def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
+    from ..report.page import community_page
+
+    estimator, cell_size = _estimator(options), scene.folds(options.cell_size).cell_size
+    community = sdr.fit_each(
+        scene,
+        options.by,
+        estimator,
+        min_events=options.min_events,
+        cell_size=cell_size,
+        n_jobs=options.jobs,
+    )
+    files = dict(
+        zip(
+            community.fits,
+            (f"predictors/{name}.tif" for name in file_names(community.fits)),
+            strict=True,
+        )
+    )
+    skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
+    table = pd.concat([community.table.assign(file=pd.Series(files, dtype=object)), skipped])
+    write_csv(table, out / "groups.csv", overwrite=True)
+    write_csv(community.distances, out / "distances.csv", overwrite=True)
+    for group, fit in community.fits.items():
+        fit.to_geotiff(out / files[group], overwrite=True)
+    settings = {
+        "estimator": repr(estimator),
+        "rows": options.where,
+        "chessboard square": cell_size,
+        "fewest events": options.min_events,
+        "seed": 0,
+    }
+    page = community_page(
+        community, scene, f"{Path(options.points).name}, by {options.by}", settings
+    )
+    write_bytes(page.encode(), out / "report.html", overwrite=True)
+
+
+def _scene(options: argparse.Namespace) -> sdr.SpatialScene:
+    if options.command == "demo":
+        return sdr.datasets.load_gorillas()
+
+    def given(*names: str) -> dict[str, Any]:
+        return {name: getattr(options, name) for name in (*names, "decimal", "encoding")}
+
+    window = options.window
+    if window is not None and re.fullmatch(r"[-+\d.e,\s]+", window) and not Path(window).exists():
+        window = numbers(window)
+    return sdr.SpatialScene(
+        sdr.read_points(options.points, **given("x", "y", "crs", "layer")),
+        sdr.read_covariates(
+            options.rasters,
+            crs=options.layers_crs,
+            **given("categorical", "sheet", "anchor", "nodata"),
+        ),
+        window=window,
+        count=None if options.count == "None" else options.count,
+    )
+
+
+def _demo_folder(overwrite: bool) -> Path:
+    """A folder of its own for each run, so that the demo can be repeated and replaces nothing."""
+    folder, run = Path("spatialsdr-demo"), 1
+    while folder.exists() and not overwrite:
+        run += 1
+        folder = Path(f"spatialsdr-demo-{run}")
+    return folder

@@ -1,0 +1,1 @@
+"""The recommended analysis in one call, and its HTML report."""

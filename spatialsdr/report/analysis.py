@@ -1,0 +1,184 @@
+"""The recommended choices, made in order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+from .._display import Displayed, Prose
+from .._messages import require_count
+from .._types import FilePath
+from ..analysis.attempts import Attempts
+from ..analysis.bootstrap import Bootstrap, bootstrap
+from ..analysis.dimension import Dimension, select_dimension
+from ..analysis.evaluation import evaluate
+from ..analysis.importance import importance
+from ..analysis.response import ResponseCurves, response_curves
+from ..analysis.shift import ShiftTest, shift_test
+from ..analysis.summary import ALPHA, as_prose, findings
+from ..fit import SceneFit
+from ..io.writers import write_bytes
+from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
+from ..reduction.pipelines import final_step, require_estimator
+from ..scene import SpatialScene
+from ..screening import HOLP
+
+# With more columns than the first, the second number of them is screened in before each fit.
+_MOST_COLUMNS, _SCREENED = 60, 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Displayed):
+    """The result of :func:`analyze`. A step that the scene did not allow is None.
+
+    Attributes
+    ----------
+    fit : SceneFit
+        Of the `method` chosen.
+    method : str
+    test : ShiftTest
+    dimension : Dimension
+    comparison : DataFrame
+        From :func:`evaluate`.
+    intervals : Bootstrap
+        For a linear fit.
+    curves : ResponseCurves
+    importance : DataFrame
+        Of the layers in the kernel fit, where that was chosen or predicts clearly better.
+    notes : list of str
+        Why any step was left out.
+    settings : dict
+    """
+
+    fit: SceneFit
+    method: str
+    test: ShiftTest | None
+    dimension: Dimension | None
+    comparison: pd.DataFrame | None
+    intervals: Bootstrap | None
+    curves: ResponseCurves | None
+    importance: pd.DataFrame | None
+    notes: list[str]
+    settings: dict[str, Any]
+
+    @property
+    def findings(self) -> dict[str, str]:
+        scores = None if self.comparison is None else self.comparison.loc[self.method]
+        return findings(self.fit, self.test, self.dimension, scores, self.intervals)
+
+    def summary(self) -> Prose:
+        """The findings in plain words."""
+        return as_prose(self.findings | {"Not done:": " ".join(self.notes)})
+
+    def to_html(
+        self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
+    ) -> Path:
+        """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
+        from .page import analysis_page
+
+        return write_bytes(analysis_page(self, title).encode(), path, overwrite=overwrite)
+
+    def _heading(self) -> str:
+        return f"{self.method} gives {', '.join(self.fit.names)}"
+
+    def _shown(self) -> pd.DataFrame | None:
+        return self.comparison
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self.summary()._repr_html_()
+
+
+def analyze(
+    scene: SpatialScene,
+    estimator: Any = None,
+    *,
+    n_components: int | None = None,
+    n_resamples: int = 50,
+    cell_size: float | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Analysis:
+    """Test for habitat, choose the dimension and the estimator, and put intervals on the fit.
+
+    IndexModel, WPSVM, DR and KernelWPSVM are compared on a four-colour chessboard, and the linear
+    one with the best held-out AUC is fitted, since its loadings can be read. Past 60 covariates
+    each is preceded by a screen that keeps 20.
+
+    Parameters
+    ----------
+    scene : SpatialScene
+    estimator : optional
+        Fit this one as it is, whatever the comparison says.
+    n_components : int, optional
+        By default what :func:`select_dimension` finds, and at least 1.
+    n_resamples : int
+        For the intervals and the response curves.
+    cell_size : float, optional
+        Of the chessboard.
+    """
+    require_count("n_resamples", n_resamples, least=10)
+    attempt = Attempts()
+    shared: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
+    board = scene.folds(cell_size, n_colors=4)
+    on_board: dict[str, Any] = shared | {"cell_size": board.cell_size}
+
+    def screened(step: Any) -> Any:
+        return (
+            make_pipeline(HOLP(_SCREENED), step)
+            if len(scene.design.columns) > _MOST_COLUMNS
+            else step
+        )
+
+    test = attempt("Shift test", lambda: shift_test(scene, random_state=random_state))
+    dimension = attempt(
+        "Dimension",
+        lambda: select_dimension(
+            scene, screened(IndexModel()), alpha=ALPHA if test else 1, **on_board
+        ),
+    )
+    found = max(dimension.n_components, 1) if dimension else 1
+    count = found if n_components is None else require_count("n_components", n_components)
+    rivals = {kind.__name__: screened(kind(count)) for kind in (IndexModel, WPSVM, DR, KernelWPSVM)}
+    method = "WPSVM"
+    if estimator is not None:
+        require_estimator(estimator)
+        rivals[method := type(final_step(estimator)).__name__] = estimator
+    comparison = attempt("Comparison", lambda: evaluate(scene, rivals, n_colors=4, **on_board))
+    if estimator is None and comparison is not None:
+        method = comparison["auc"].drop("KernelWPSVM").idxmax()
+    fit = scene.fit(rivals[method])
+    resampling = shared | {"n_resamples": n_resamples}
+    intervals = (
+        attempt("Intervals", lambda: bootstrap(fit, **resampling)) if fit.is_linear else None
+    )
+    curves = attempt("Response curves", lambda: response_curves(fit, **resampling))
+    lead = 0 if comparison is None else comparison["auc"]["KernelWPSVM"] - comparison["auc"][method]
+    weights = None
+    if lead > 0.01 or not fit.is_linear:
+        kernel = scene.fit(rivals["KernelWPSVM"]) if fit.is_linear else fit
+        weights = attempt("Importance", lambda: importance(kernel, **on_board))
+    settings = {
+        "estimator": " ".join(repr(fit.estimator).split()),
+        "chosen": "by held-out AUC"
+        if estimator is None and comparison is not None
+        else "in advance",
+        "dummies": int((fit.sample.y == 0).sum()),
+        "chessboard square": board.cell_size,
+        "resamples": n_resamples,
+        "block size": curves and curves.block_size,
+        "seed": random_state,
+    }
+    return Analysis(
+        fit,
+        method,
+        test,
+        dimension,
+        comparison,
+        intervals,
+        curves,
+        weights,
+        attempt.reasons,
+        settings,
+    )

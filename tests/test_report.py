@@ -1,0 +1,141 @@
+import re
+import shutil
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from playwright.sync_api import sync_playwright
+
+import spatialsdr as sdr
+
+SCRIPT, DOLLARS = "<script>alert(1)</script>", "$x_$"
+
+
+@pytest.fixture(scope="module")
+def scene():
+    arrays = {
+        SCRIPT: smooth(0),
+        DOLLARS: smooth(1),
+        "cover": np.where(smooth(2) > 0, "$a_$", "<b>"),
+    }
+    rows = pd.DataFrame(preferring(plot_layers(), lambda v: 1.2 * v.a, 450), columns=["x", "y"])
+    rows["sp"] = [SCRIPT, DOLLARS, "{{ 7 * 191 }}`${x}`"] * 150
+    return sdr.SpatialScene(rows, sdr.Covariates.from_arrays(arrays, PLOT))
+
+
+@pytest.fixture(scope="module")
+def analysis(scene):
+    return sdr.analyze(scene, n_resamples=10)
+
+
+@pytest.fixture(scope="module")
+def community(scene):
+    return sdr.fit_each(scene, "sp", sdr.SIR())
+
+
+def test_analyze_finds_the_planted_gradient(analysis):
+    assert (analysis.dimension.n_components, analysis.fit.names, analysis.notes) == (1, ["SP1"], [])
+    assert analysis.method == analysis.comparison["auc"].drop("KernelWPSVM").idxmax()
+    summary = analysis.summary()
+    assert "Does habitat matter? Yes." in summary
+    assert f"SP1 rises with {SCRIPT}" in summary
+    assert f"AUC {analysis.comparison['auc'][analysis.method]:.2f}" in summary
+
+
+def test_the_summary_of_random_events_claims_nothing():
+    summary = sdr.SpatialScene(uniform_points(300), plot_layers()).fit(sdr.WPSVM()).summary()
+    assert "It is not shown." in summary
+    assert "None is established" in summary
+
+
+def test_analyze_takes_a_kernel_estimator(scene, tmp_path):
+    result = sdr.analyze(scene, sdr.KernelWPSVM(1), n_resamples=10)
+    assert (result.intervals, result.importance.index[0]) == (None, SCRIPT)
+    assert "<h2>Importance</h2>" in result.to_html(tmp_path / "report.html").read_text()
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on the PATH")
+def test_the_report_opens_without_errors_or_requests(analysis, tmp_path):
+    address = analysis.to_html(tmp_path / "report.html", title=SCRIPT).as_uri()
+    faults, requests = [], []
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda fault: faults.append(fault))
+        page.on("request", lambda request: requests.append(request.url))
+        page.goto(address)
+        text = page.inner_text("body")
+        assert page.locator("script").count() == 0
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert faults == []
+    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert len(widths) >= 6 and min(widths) > 0
+    assert text.startswith(SCRIPT) and DOLLARS in text
+    assert re.search(r"seed\s+0", text) and re.search(rf"spatialsdr\s+{sdr.__version__}", text)
+
+
+def test_displays_keep_names_as_text(scene, analysis, community):
+    shown = [
+        scene,
+        scene.covariates,
+        scene.sample(),
+        analysis,
+        analysis.fit,
+        analysis.test,
+        analysis.intervals,
+    ]
+    for result in [*shown, analysis.summary(), community, sdr.screen_layers(scene, n_shifts=19)]:
+        html = result._repr_html_()
+        assert "&lt;script&gt;" in html and "<script>" not in html
+    for result in (analysis.dimension, analysis.curves):
+        assert "<table" in result._repr_html_()
+
+
+def test_every_panel_draws_on_the_given_axes_with_names_as_text(scene, analysis, community):
+    panels = {
+        sdr.plot.layer: ((scene, "cover"), "$a_$"),
+        sdr.plot.sample: ((scene, scene.sample(thin=True)), "thinned out"),
+        sdr.plot.chessboard: ((scene,), "fold 1"),
+        sdr.plot.predictor: ((analysis.fit,), "200 map units"),
+        sdr.plot.scatter: ((scene.fit(sdr.DR()),), "SP2"),
+        sdr.plot.loadings: ((analysis.intervals,), DOLLARS),
+        sdr.plot.importance: ((sdr.importance(analysis.fit, n_repeats=1),), DOLLARS),
+        sdr.plot.response: ((analysis.curves,), "SP1"),
+        sdr.plot.dimension: ((analysis.dimension,), "chosen"),
+        sdr.plot.community: ((community,), DOLLARS),
+        sdr.plot.scores: ((sdr.screen_layers(scene, n_shifts=19),), DOLLARS),
+    }
+    for draw, (arguments, label) in panels.items():
+        figure = Figure()
+        ax = figure.add_subplot()
+        assert draw(*arguments, ax=ax) is ax
+        # Mathematics as malformed as these names would fail here.
+        figure.savefig(BytesIO())
+        assert label in {text.get_text().replace(r"\$", "$") for text in figure.findobj(Text)}
+
+
+def test_a_map_shows_the_predictor_north_up_under_the_events(scene, analysis):
+    ax = sdr.plot.predictor(analysis.fit)
+    np.testing.assert_allclose(
+        ax.images[0].get_array(), analysis.fit.predictors().to_arrays()["SP1"]
+    )
+    assert (ax.images[0].origin, ax.images[0].get_extent()) == ("upper", [0, 1000, 0, 500])
+    np.testing.assert_equal(ax.collections[0].get_offsets().data, scene.events.xy)
+
+
+def test_explore_without_a_crs_keeps_names_as_text(analysis):
+    html = analysis.fit.explore().get_root().render()
+    assert "L.CRS.Simple" in html and "tile.openstreetmap" not in html
+    assert "alert(1)</script>" not in html
+    assert "7 * 191" in html
+
+
+def test_explore_puts_the_gorillas_in_cameroon(gorillas):
+    (south, west), (north, east) = gorillas.fit(sdr.SIR()).explore().get_bounds()
+    expected = gorillas.points.to_crs(4326).total_bounds
+    assert 9.7 < west < expected[0] < expected[2] < east < 9.8
+    assert 6.09 < south < expected[1] < expected[3] < north < 6.15
