@@ -72,7 +72,7 @@ def large_map(folder: Path) -> Iterator[Comparison]:
 
 def importing(folder: Path) -> Iterator[Comparison]:
     def cost(statement):
-        code = f"import time\nstart = time.perf_counter()\n{statement}\nprint(time.perf_counter() - start)"
+        code = f"from time import perf_counter as now\nt = now()\n{statement}\nprint(now() - t)"
         return min(float(in_new_process(code)[1][0]) for _ in range(5))
 
     peer = cost("import sklearn.base")

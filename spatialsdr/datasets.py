@@ -4,6 +4,8 @@ from pathlib import Path
 
 from .scene import SpatialScene
 
+__all__ = ["folder", "load_bei", "load_gorillas"]
+
 
 def folder(name: str) -> Path:
     """Where the files of ``"bei"`` or ``"gorillas"`` are."""

@@ -15,6 +15,8 @@ settings.load_profile("seeded")
 
 @pytest.fixture(autouse=True, scope="session")
 def one_blas_thread():
+    # The variable is for notebooks and worker processes.
+    os.environ["OMP_NUM_THREADS"] = "1"
     with threadpool_limits(1):
         yield
 

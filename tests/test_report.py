@@ -105,7 +105,7 @@ def test_every_panel_draws_on_the_given_axes_with_names_as_text(scene, analysis,
         sdr.plot.loadings: ((analysis.intervals,), DOLLARS),
         sdr.plot.importance: ((sdr.importance(analysis.fit, n_repeats=1),), DOLLARS),
         sdr.plot.response: ((analysis.curves,), "SP1"),
-        sdr.plot.dimension: ((analysis.dimension,), "chosen"),
+        sdr.plot.dimension: ((analysis.dimension,), "Chosen: 1"),
         sdr.plot.community: ((community,), DOLLARS),
         sdr.plot.scores: ((sdr.screen_layers(scene, n_shifts=19),), DOLLARS),
     }
@@ -124,7 +124,7 @@ def test_a_map_shows_the_predictor_north_up_under_the_events(scene, analysis):
         ax.images[0].get_array(), analysis.fit.predictors().to_arrays()["SP1"]
     )
     assert (ax.images[0].origin, ax.images[0].get_extent()) == ("upper", [0, 1000, 0, 500])
-    np.testing.assert_equal(ax.collections[0].get_offsets().data, scene.events.xy)
+    np.testing.assert_equal(ax.collections[-1].get_offsets().data, scene.events.xy)
 
 
 def test_explore_without_a_crs_keeps_names_as_text(analysis):

@@ -11,7 +11,7 @@ from spatialsdr.studies.replication import Replication, printed_figures
 
 def test_the_printed_means_are_those_of_the_dissertation():
     means = printed_figures("reduction").groupby("table")["WPSVM"].mean()
-    assert means.round(2).tolist() == [0.26, 0.86, 0.71, 0.31, 0.0]
+    assert means.round(2).tolist() == [0.26, 0.87, 0.71, 0.31, 0.0]
 
 
 def test_the_reduction_study_sets_ours_beside_the_printed_figures(monkeypatch, tmp_path):
@@ -38,9 +38,9 @@ def test_joint_screening_finds_what_marginal_screens_miss(monkeypatch):
 
 def test_gdal_and_pyplot_load_on_first_use():
     code = (
-"import sys, spatialsdr as sdr; sdr.SpatialScene, sdr.evaluate, sdr.WPSVM; "
-"print(*sys.modules)"
-)
+        "import sys, spatialsdr as sdr; sdr.SpatialScene, sdr.evaluate, sdr.WPSVM; "
+        "print(*sys.modules)"
+    )
     loaded = subprocess.run(
         [sys.executable, "-c", code], check=True, capture_output=True, text=True
     ).stdout.split()

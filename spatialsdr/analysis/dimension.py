@@ -33,8 +33,12 @@ class Dimension(Displayed):
     n_components: int
     method: str
     table: pd.DataFrame
+    #: The shift test's p-value, where that test is why the answer is 0.
+    pvalue: float | None = None
 
     def _heading(self) -> str:
+        if self.pvalue is not None:
+            return f"0, as the shift test gives p = {self.pvalue:.2g}"
         return f"{self.n_components}, by method {self.method!r}"
 
 
@@ -102,9 +106,9 @@ def select_dimension(
         return np.bincount(squares, terms) / sample.y.sum()
 
     # Patches wider than the squares can leak between folds, which a shift is not fooled by.
-    matters = alpha >= 1 or shift_test(scene, random_state=random_state).pvalue <= alpha
-    result = _by_gain(map(gains_by_square, range(1, (most if matters else 1) + 1)))
-    return result if matters else replace(result, n_components=0)
+    if alpha < 1 and (pvalue := shift_test(scene, random_state=random_state).pvalue) > alpha:
+        return replace(_by_gain([gains_by_square(1)]), n_components=0, pvalue=pvalue)
+    return _by_gain(map(gains_by_square, range(1, most + 1)))
 
 
 def _held_out_terms(estimator: Any, fold: Fold) -> Array:

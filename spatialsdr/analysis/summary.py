@@ -64,10 +64,15 @@ def findings(
 def _habitat(test: ShiftTest) -> str:
     evidence = f"p = {test.pvalue:.2g}, from {test.n_shifts:,} random shifts of the whole pattern"
     if test.pvalue <= ALPHA:
-        return f"Yes. The events follow the layers more closely than clumping alone explains ({evidence})."
+        return (
+            "Yes. The events follow the layers more closely than clumping alone explains "
+            f"({evidence})."
+        )
     return (
-        f"It is not shown. Events clumped like these often fit the layers as well by chance ({evidence}). "
-        "That does not mean that habitat plays no part: a few large clumps give little evidence either way."
+        "It is not shown. Events clumped like these often fit the layers as well by chance "
+        f"({evidence}). "
+        "That does not mean that habitat plays no part: a few large clumps give little "
+        "evidence either way."
     )
 
 
@@ -83,7 +88,10 @@ def _gradients(found: int, fitted: int) -> str:
 def _makeup(fit: SceneFit, name: str, intervals: Bootstrap | None) -> str:
     loadings = fit.loadings[name]
     if (share := fit.linear_share[name]) < 0.5:
-        return f"{name} is mostly nonlinear: loadings describe {share:.0%} of it, so see importance(fit)."
+        return (
+            f"{name} is mostly nonlinear: loadings describe {share:.0%} of it, so see "
+            "importance(fit)."
+        )
     leading = loadings[loadings.abs().nlargest(_MOST_NAMED).index]
     leading = leading[leading.abs() >= 0.25 * leading.abs().max()]
     parts = [
@@ -105,6 +113,8 @@ def _makeup(fit: SceneFit, name: str, intervals: Bootstrap | None) -> str:
 
 def _skill(scores: pd.Series) -> str:
     return (
-        f"On chessboard squares left out of the fit, an event outscores a random place {scores['auc']:.0%} "
-        f"of the time (AUC {scores['auc']:.2f}, spread over folds {scores['auc_sd']:.2f}; 0.50 is chance)."
+        "On chessboard squares left out of the fit, an event outscores a random place "
+        f"{scores['auc']:.0%} "
+        f"of the time (AUC {scores['auc']:.2f}, spread over folds {scores['auc_sd']:.2f}; "
+        "0.50 is chance)."
     )

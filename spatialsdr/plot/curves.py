@@ -59,9 +59,10 @@ def dimension(result: "Dimension", *, ax: Axes | None = None) -> Axes:
     column, label = _CRITERIA[result.method]
     ax.errorbar(table.index, table[column], table.get("gain_se"), color=COLORS[0], marker="o")
     chosen = result.n_components, result.table[column][result.n_components]
-    ax.plot(*chosen, "o", markersize=14, markerfacecolor="none", color=EVENT, label="chosen")
+    ax.plot(*chosen, "o", markersize=14, markerfacecolor="none", color=EVENT)
     ax.set(xlabel="number of predictors", ylabel=label, xticks=table.index)
     ax.margins(0.1)
-    ax.legend(frameon=False)
+    reason = "" if result.pvalue is None else f", as the shift test gives p = {result.pvalue:.2g}"
+    ax.set_title(f"Chosen: {result.n_components}{reason}", loc="left", fontsize="medium")
     open_frame(ax)
     return ax

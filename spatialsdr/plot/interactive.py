@@ -66,10 +66,13 @@ def explore(fit: "SceneFit", tiles: str | None) -> Any:
             fill_color="black",
             fill_opacity=1,
         ),
-        tooltip=folium.GeoJsonTooltip(["label"], labels=False),
+        on_each_feature=folium.JsCode("(event, dot) => dot.bindTooltip(event.properties.label)"),
     ).add_to(chart)
     folium.LayerControl(collapsed=False).add_to(chart)
-    box = "position:fixed;bottom:28px;right:10px;z-index:999;background:white;padding:6px;font:12px sans-serif"
+    box = (
+        "position:fixed; bottom:28px; right:10px; z-index:999; background:white; "
+        "padding:6px; font:12px sans-serif"
+    )
     root: Any = chart.get_root()
     root.html.add_child(folium.Element(f'<div style="{box}">{"".join(legend)}</div>'))
     chart.fit_bounds(corners)

@@ -10,8 +10,6 @@ from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, open_frame
 if TYPE_CHECKING:
     from ..fit import SceneFit
 
-_MOST_DUMMIES = 20_000
-
 
 def scatter(fit: "SceneFit", *, ax: Axes | None = None) -> Axes:
     """Events against dummies in the first two predictors; histograms if there is only one.
@@ -20,16 +18,20 @@ def scatter(fit: "SceneFit", *, ax: Axes | None = None) -> Axes:
     """
     ax = axes_or_new(ax, 5, 4.5)
     events, dummies = fit.scores[fit.sample.y == 1], fit.scores[fit.sample.y == 0]
+    legend = {"dummies": DUMMY, "events": EVENT}
     if len(fit.names) == 1:
         bins = np.histogram_bin_edges(fit.scores, 40).tolist()
         ax.hist(dummies[:, 0], bins, density=True, color=DUMMY, alpha=0.6)
         ax.hist(events[:, 0], bins, density=True, color=EVENT, histtype="step", linewidth=1.8)
         ax.set(xlabel="SP1", ylabel="density")
     else:
-        dummies = np.random.default_rng(0).permutation(dummies)[:_MOST_DUMMIES]
-        ax.scatter(*dummies[:, :2].T, color=DUMMY, alpha=0.6, **dots(len(dummies)))
-        ax.scatter(*events[:, :2].T, color=EVENT, alpha=0.8, **dots(len(events)))
+        for name, rows, most in (("dummies", dummies, 6000), ("events", events, 2000)):
+            # More would only hide one another.
+            shown = np.random.default_rng(0).permutation(rows)[:most]
+            color = legend.pop(name)
+            ax.scatter(*shown[:, :2].T, color=color, alpha=0.7, **dots(len(shown)))
+            legend[name if len(rows) <= most else f"{most:,} of the {name}"] = color
         ax.set(xlabel="SP1", ylabel="SP2")
-    dot_legend(ax, {"events": EVENT, "dummies": DUMMY})
+    dot_legend(ax, legend)
     open_frame(ax)
     return ax

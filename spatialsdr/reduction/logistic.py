@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from .._types import Array
 from .clumping import HiddenField
@@ -46,6 +46,12 @@ class Likelihood:
         total = log_odds + offsets[self.field.cells]
         fit = self.y @ total - np.log1p(np.exp(-np.abs(total))).sum() - total.clip(0).sum()
         return float(fit / self.dispersion - offsets @ self.field.precision @ offsets / 2)
+
+    @property
+    def baseline(self) -> float:
+        """What to take from an evidence, to compare it across fields and dispersions."""
+        level = self.value(np.full(len(self.y), logit(self.y.mean())), self.field.zeros)
+        return level - float(np.linalg.slogdet(self.field.precision)[1]) / 2
 
     def expand(self, slopes: Array, log_odds: Array, offsets: Array) -> Expansion:
         """`slopes` (parameters, n) are the derivatives of the log odds."""

@@ -112,9 +112,9 @@ def _analysis_sections(analysis: "Analysis") -> Iterator[Section]:
         )
     if analysis.test:
         guide = (
-"How far the events' mean and spread lie from those of shifted events, in "
-"standard deviations."
-)
+            "How far the events' mean and spread lie from those of shifted events, in "
+            "standard deviations."
+        )
         yield Section("Shift test", guide, None, analysis.test.table.sort_values("pvalue").head(10))
     yield Section(
         "Layers",

@@ -1,6 +1,5 @@
 """Tables 2.1 to 2.5 of Datta (2019)."""
 
-import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,6 @@ import pandas as pd
 from scipy.stats import ranksums
 
 from .. import simulate
-from .._messages import DataWarning
 from ..analysis.dimension import select_dimension
 from ..analysis.evaluation import evaluate
 from ..reduction import DR, SAVE, SIR, WPSVM, IndexModel, KernelWPSVM, subspace_distance
@@ -48,10 +46,7 @@ def _errors(generator: np.random.Generator, **setting: Any) -> dict[str, float]:
         for kind in (SIR, SAVE, DR, WPSVM, IndexModel)
     }
     sample = _as_many_dummies(scene)
-    with warnings.catch_warnings():
-        # The recipe may find no direction at all, which is an error of 1.
-        warnings.simplefilter("ignore", DataWarning)
-        recipe = printed_wpsvm(k).fit(sample.X, sample.y)
+    recipe = printed_wpsvm(k).fit(sample.X, sample.y)
     return errors | {"recipe": subspace_distance(recipe.components_.T, simulation.basis)}
 
 

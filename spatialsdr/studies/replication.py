@@ -1,5 +1,6 @@
 """What the studies share: the printed figures, and repeating a measurement over their settings."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._messages import require_count
+from .._messages import DataWarning, require_count
 from .._parallel import run_each
 
 Measure = Callable[..., dict[str, Any]]
@@ -37,7 +38,10 @@ class Replication:
         def once(task: tuple[int, int]) -> dict[str, Any]:
             # The label keeps tables from sharing their random numbers.
             generator = np.random.default_rng([self.random_state, *task, *label.encode()])
-            return rows[task[0]] | measure(generator, **rows[task[0]])
+            with warnings.catch_warnings():
+                # A printed recipe may find no direction at all, which counts against it.
+                warnings.simplefilter("ignore", DataWarning)
+                return rows[task[0]] | measure(generator, **rows[task[0]])
 
         results = pd.DataFrame(run_each(once, tasks, n_jobs=self.n_jobs, label=label))
         return results.set_index(list(settings.columns))

@@ -43,6 +43,8 @@ class IndexModel(PlacedReducer):
         The link's mean squared slope along each predictor, then zeros.
     support_ : ndarray of bool, shape (p,)
         The covariates kept.
+    evidence_ : float
+        The approximate log posterior of the fit, for comparing dimensions on the same rows.
 
     Notes
     -----
@@ -79,13 +81,14 @@ class IndexModel(PlacedReducer):
         """The mean outer product of the link's gradient, which orders the predictors."""
         mean, inverse_scale, correlation = standardization(X)
         varies = np.flatnonzero(inverse_scale)
-        self.support_ = np.zeros(X.shape[1], dtype=bool)
+        self.support_, self.evidence_ = np.zeros(X.shape[1], dtype=bool), 0.0
         if not len(varies):
             return np.zeros((0, 0))
         standard = np.ascontiguousarray(((X - mean) * inverse_scale).T[varies])
         search = Search(standard, correlation[np.ix_(varies, varies)])
         fit = _dense_fit(search, is_event, int(self.n_components), self._places(len(X)))
         fit = (search.select(fit) if self.select else fit).optimized(tolerance=1e-3)
+        self.evidence_ = search.merit(fit) - fit.likelihood.baseline
         self.support_[varies[list(fit.subset.columns)]] = True
         basis = whitening.inverse[:, varies] @ (inverse_scale[varies, None] * search.loadings(fit))
         return basis @ (fit.link_slopes @ fit.link_slopes.T / len(X)) @ basis.T

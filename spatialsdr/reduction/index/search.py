@@ -37,15 +37,15 @@ class Search:
         seen: set[tuple[int, ...]] = set()
         sparse = self._stepwise(self._single_columns(dense), seen)
         # With many columns, a sparse answer is often the better start for the dense one too.
-        dense = max(dense, self._moved(sparse, dense.subset), key=self._merit)
+        dense = max(dense, self._moved(sparse, dense.subset), key=self.merit)
         wald = dense.wald_statistics()
         clear = self.subset(np.argsort(-wald)[: max(k, int((wald > 4 + 2 * k).sum()))])
         fits = [dense, sparse]
         if clear.rank >= k and clear.columns not in seen:
             fits.append(self._stepwise(self._moved(dense, clear), seen))
-        return max(fits, key=self._merit)
+        return max(fits, key=self.merit)
 
-    def _merit(self, fit: Candidate) -> float:
+    def merit(self, fit: Candidate) -> float:
         """The log posterior of the fit's set of columns, up to a constant."""
         count, size, k = len(self.standard), len(fit.subset.columns), fit.directions.shape[1]
         if size == count:
@@ -88,7 +88,7 @@ class Search:
             subsets = [s for s in map(self.subset, self._neighbours(fit)) if s.columns not in seen]
             seen.update(subset.columns for subset in subsets)
             fits = [self._moved(fit, s) for s in subsets if s.rank >= fit.directions.shape[1]]
-            best = max([fit, *fits], key=self._merit)
+            best = max([fit, *fits], key=self.merit)
             if best is fit:
                 return fit
             fit = best

@@ -1,0 +1,68 @@
+"""Every example in the README, the manual and the notebooks runs."""
+
+import re
+import runpy
+import shlex
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from spatialsdr.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), ROOT / "data/README.md"])
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+
+
+def commands(page):
+    return [
+        line
+        for block in blocks(page, "sh")
+        for line in block.splitlines()
+        if line.startswith("spatialsdr ")
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
+@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def test_python_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@pytest.mark.parametrize("command", [line for page in PAGES for line in commands(page)])
+def test_shell_examples(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").symlink_to(ROOT / "data")
+    words = []
+    for word in shlex.split(command)[1:]:
+        words += map(str, sorted(Path().glob(word))) if "*" in word else [word]
+    assert main(words) == 0
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(
+        r"\]\((?!https?:)([^)#]+)[^)]*\)",
+        re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.S),
+    )
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_api_reference_is_up_to_date():
+    expected = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == expected, "run docs/make_api.py"
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)
+def test_notebooks_run_and_keep_their_outputs(path, tmp_path, request):
+    if "SPATIALSDR_BCI" in path.read_text(encoding="utf-8"):
+        request.getfixturevalue("bci")
+    notebook = nbformat.read(path, 4)
+    assert all(cell.execution_count for cell in notebook.cells if cell.cell_type == "code")
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
