@@ -15,6 +15,7 @@ from .analysis.shift import shift_test as shift_test
 from .fit import SceneFit as SceneFit
 from .io.covariates import read_covariates as read_covariates
 from .io.points import read_points as read_points
+from .io.writers import write_geotiff as write_geotiff
 from .reduction import DR as DR
 from .reduction import NNIR as NNIR
 from .reduction import SAVE as SAVE

@@ -10,16 +10,16 @@ import pandas as pd
 from scipy.special import expit
 
 from ._display import Displayed, Prose
-from ._messages import listing, tell
+from ._layer_checks import name_doubtful_layers
 from ._types import Array, FilePath
 from .io.covariates import as_covariates
 from .io.vectors import read_window
 from .io.writers import write_geopackage, write_geotiff
 from .reduction.link import Link
 from .reduction.pipelines import closest_linear, final_step, fit_copy, linear_basis, predictors_of
-from .reduction.whitening import redundant_columns
 from .spatial.assembly import assemble_domain
 from .spatial.covariates import Covariates
+from .spatial.export import sample_table, scene_tables
 from .spatial.extrapolation import TrainingRange
 from .spatial.mapping import RowFunction, mapped_layers
 from .spatial.sample import Sample
@@ -35,30 +35,13 @@ def fit_scene(scene: "SpatialScene", estimator: Any, sample: Sample) -> "SceneFi
         raise ValueError(f"sample must come from this scene's sample(); got {sample!r:.80}.")
     if sample.y.sum() < 2:
         raise ValueError(f"A fit needs at least 2 events; got {sample.y.sum()}.")
-    _name_redundant_layers(sample, scene.design.numeric)
+    name_doubtful_layers(sample, scene.design.numeric)
     fit = SceneFit(
         scene, sample, fit_copy(estimator, sample.X, sample.y, coordinates=sample.positions)
     )
     if not fit.names:
         raise ValueError("The estimator found no direction in which events and dummies differ.")
     return fit
-
-
-def _name_redundant_layers(sample: Sample, numeric: list[str]) -> None:
-    # With thousands of layers, collinearity is expected and screening deals with it.
-    if not 0 < len(numeric) <= 200:
-        return
-    rows = sample.X.to_numpy()[:: len(sample) // 50_000 + 1]
-    if len(numeric) < rows.shape[1]:
-        rows = rows[:, sample.X.columns.isin(numeric)]
-    constant, collinear = redundant_columns(rows)
-    if constant.any():
-        tell(f"Constant in the window, so left out: {listing(np.array(numeric)[constant])}.")
-    if collinear.any():
-        tell(
-            f"{listing(np.array(numeric)[collinear])} are exact combinations of one another. "
-            "The fit allows for it, but their loadings cannot be told apart; leave one out."
-        )
 
 
 class SceneFit(Displayed):
@@ -218,11 +201,7 @@ class SceneFit(Displayed):
 
     def to_geodataframe(self, *, cell_size: float | None = None) -> gpd.GeoDataFrame:
         """The sample's rows: ``event`` (1 or 0), chessboard ``fold``, predictors and covariates."""
-        xy = self.sample.coordinates
-        table = pd.DataFrame(self.scores, columns=self.names)
-        table.insert(0, "event", self.sample.y)
-        table.insert(1, "fold", self.scene.folds(cell_size).colors(xy))
-        return _with_own_columns(table, self.sample.X, xy, self.scene.crs)
+        return sample_table(self.sample, self._scored(self.sample.X), self.scene.folds(cell_size))
 
     def to_geopackage(
         self, path: FilePath, *, cell_size: float | None = None, overwrite: bool = False
@@ -231,27 +210,17 @@ class SceneFit(Displayed):
 
         Points keep their own columns, and gain their input ``row``, fold and predictors.
         """
-        scene, events = self.scene, self.scene.events
-        board = scene.folds(cell_size)
-        table = pd.DataFrame(
-            self._transform(scene.design.encode(events.values)), columns=self.names
-        )
-        table.insert(0, "row", events.points.index.to_flat_index())
-        table.insert(1, "fold", board.colors(events.xy))
-        own = pd.DataFrame(events.points.drop(columns=events.points.geometry.name))
-        tables = {
-            "points": _with_own_columns(table, own, events.xy, scene.crs),
-            "dummies": self.to_geodataframe(cell_size=cell_size).query("event == 0"),
-            "folds": board.polygons(scene.domain),
-            "window": gpd.GeoDataFrame(geometry=[scene.window], crs=scene.crs),
-        }
-        if len(events.dropped):
-            dropped = events.dropped.rename(columns={"row": "row_original"})
-            tables["dropped"] = dropped.assign(row=dropped.index.to_flat_index())
+        scene, board = self.scene, self.scene.folds(cell_size)
+        scores = self._scored(scene.design.encode(scene.events.values))
+        tables = scene_tables(scene.events, scores, board, scene.domain)
+        tables["dummies"] = self.to_geodataframe(cell_size=cell_size).query("event == 0")
         return write_geopackage(tables, path, overwrite=overwrite)
 
     def _transform(self, X: pd.DataFrame) -> Array:
         return predictors_of(self.estimator, X)
+
+    def _scored(self, X: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(self._transform(X), columns=self.names)
 
     def _by_covariate(self, matrix: Array) -> pd.DataFrame:
         return pd.DataFrame(
@@ -301,12 +270,3 @@ class SceneFit(Displayed):
 
     def _shown(self) -> pd.DataFrame:
         return self.loadings
-
-
-def _with_own_columns(
-    table: pd.DataFrame, own: pd.DataFrame, xy: Array, crs: Any
-) -> gpd.GeoDataFrame:
-    """Our columns, then the user's, renamed where the names meet."""
-    own = own.rename(columns={name: f"{name}_original" for name in [*table.columns, "geometry"]})
-    joined = pd.concat([table, own.reset_index(drop=True)], axis=1)
-    return gpd.GeoDataFrame(joined, geometry=gpd.points_from_xy(*xy.T), crs=crs)

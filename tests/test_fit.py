@@ -160,3 +160,8 @@ def test_classes_are_fixed_from_the_window():
     layers = sdr.Covariates.from_arrays({"cover": [["oak", "ash", "elm", "yew"]]}, PLOT)
     scene = sdr.SpatialScene([[10, 10]], layers, window=(0, 0, 700, 500))
     assert scene.sample().X.columns.tolist() == ["cover=ash", "cover=elm", "cover=oak"]
+
+
+def test_class_codes_taken_for_numbers_are_pointed_out():
+    with pytest.warns(sdr.DataWarning, match="'cover'.*categorical="):
+        scene_of(ARRAYS | {"cover": 100 * COVER + 11}).fit(sdr.SIR())

@@ -139,3 +139,11 @@ def test_explore_puts_the_gorillas_in_cameroon(gorillas):
     expected = gorillas.points.to_crs(4326).total_bounds
     assert 9.7 < west < expected[0] < expected[2] < east < 9.8
     assert 6.09 < south < expected[1] < expected[3] < north < 6.15
+
+
+@pytest.mark.parametrize(("sign", "words"), [(-1, "at middling values"), (0.3, "at both ends")])
+def test_the_summary_tells_a_peak_from_a_trend(sign, words, analysis):
+    layers = plot_layers()
+    fit = sdr.SpatialScene(preferring(layers, lambda v: sign * v.a**2), layers).fit(sdr.SAVE(1))
+    assert f"densest {words} of SP1" in fit.summary()
+    assert "densest where SP1 is high" in analysis.summary()

@@ -22,8 +22,8 @@ from .scores import gain_terms
 from .shift import shift_test
 
 _METHODS = ("cv", "cvbic", "ratio")
-# A further predictor must gain this many standard errors, and this much per event.
-_MARGIN, _LEAST_GAIN = 0.3, 0.003
+# What a further predictor must gain, in standard errors.
+_MARGIN = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,7 +63,8 @@ def select_dimension(
         By default IndexModel for "cv", the printed WPSVM for "cvbic" and DR for "ratio".
     method : {"cv", "cvbic", "ratio"}
         "cv" takes a further predictor only if it raises the held-out likelihood on a four-colour
-        chessboard by 0.3 standard errors and 0.003 per event; it alone can answer 0. "cvbic" is
+        chessboard by half a standard error; it alone can answer 0. For IndexModel, each unit
+        of change in its log evidence counts as half a standard error too. "cvbic" is
         the dissertation's cross-validated BIC, and "ratio" the largest ratio of consecutive
         eigenvalues, as in spatstat's ``dimhat``.
     max_components : int
@@ -96,42 +97,49 @@ def select_dimension(
     board = scene.folds(cell_size, n_colors=4)
     folds, squares = list(folds_of(sample, board)), board.square_numbers(sample.coordinates)
 
-    def gains_by_square(count: int) -> Array:
-        score = partial(_held_out_terms, with_components(estimator, count))
+    def assess(count: int) -> tuple[Array, float]:
+        """Each square's held-out gain, and IndexModel's evidence from all rows."""
+        model, evidence = with_components(estimator, count), np.nan
+        if isinstance(model, IndexModel):
+            evidence = model.fit(sample.X, sample.y, sample.positions).evidence_
+        score = partial(_held_out_terms, model)
         terms = np.empty(len(sample))
         for fold, part in zip(
             folds, run_each(score, folds, n_jobs=n_jobs, label=f"Dimension {count}"), strict=True
         ):
             terms[fold.rows] = part
-        return np.bincount(squares, terms) / sample.y.sum()
+        return np.bincount(squares, terms) / sample.y.sum(), evidence
 
     # Patches wider than the squares can leak between folds, which a shift is not fooled by.
     if alpha < 1 and (pvalue := shift_test(scene, random_state=random_state).pvalue) > alpha:
-        return replace(_by_gain([gains_by_square(1)]), n_components=0, pvalue=pvalue)
-    return _by_gain(map(gains_by_square, range(1, most + 1)))
+        return replace(_by_gain([assess(1)]), n_components=0, pvalue=pvalue)
+    return _by_gain(map(assess, range(1, most + 1)))
 
 
 def _held_out_terms(estimator: Any, fold: Fold) -> Array:
     return gain_terms(fold.model(estimator).log_odds(fold.held_out.X), fold.held_out.y)
 
 
-def _by_gain(gains: Iterable[Array]) -> Dimension:
+def _by_gain(results: Iterable[tuple[Array, float]]) -> Dimension:
     """Take dimensions until one fails. Squares, not events, are the replicates."""
 
     def total(parts: Array) -> tuple[float, float]:
         return float(parts.sum()), float(parts.std(ddof=1) * np.sqrt(len(parts)))
 
-    chosen, best, rows = 0, np.zeros(1), [(0.0, 0.0, 0.0, 0.0)]
-    for count, parts in enumerate(gains, 1):
+    chosen, best, rows = 0, np.zeros(1), [(0.0, 0.0, 0.0, 0.0, np.nan)]
+    for count, (parts, evidence) in enumerate(results, 1):
         improvement, error = total(parts - best)
-        rows.append((*total(parts), improvement, error))
-        if improvement > max(_MARGIN * error, _LEAST_GAIN):
+        rows.append((*total(parts), improvement, error, evidence))
+        support = improvement / (error + 1e-9) + np.nan_to_num(evidence - rows[chosen][-1]) / 2
+        if improvement > 0 and support > _MARGIN:
             chosen, best = count, parts
         # Two predictors may show together what neither shows alone.
         elif count >= 2:
             break
-    table = pd.DataFrame(rows, columns=["gain", "gain_se", "improvement", "improvement_se"])
-    return Dimension(chosen, "cv", table.rename_axis("n_components"))
+    table = pd.DataFrame(
+        rows, columns=["gain", "gain_se", "improvement", "improvement_se", "evidence"]
+    )
+    return Dimension(chosen, "cv", table.dropna(axis=1, how="all").rename_axis("n_components"))
 
 
 def _by_ratio(eigenvalues: Array) -> Dimension:

@@ -1,9 +1,12 @@
 """A fit's findings in plain words."""
 
+import numpy as np
 import pandas as pd
 
 from .._display import Prose
 from ..fit import SceneFit
+from ..reduction.link import Link
+from ..reduction.pipelines import predictors_of
 from .attempts import Attempts
 from .bootstrap import Bootstrap
 from .dimension import Dimension, select_dimension
@@ -50,7 +53,9 @@ def findings(
         "How many gradients?": None
         if dimension is None
         else _gradients(dimension.n_components, len(fit.names)),
-        "What are they made of?": " ".join(_makeup(fit, name, intervals) for name in fit.names),
+        "What are they made of?": " ".join(
+            f"{_makeup(fit, name, intervals)} {_shape(fit, name)}" for name in fit.names
+        ),
         "How well do they predict?": None if scores is None else _skill(scores),
     }
     if intervals is not None and test is not None and test.pvalue > ALPHA:
@@ -109,6 +114,22 @@ def _makeup(fit: SceneFit, name: str, intervals: Bootstrap | None) -> str:
     if not len(clear):
         return f"{sentence}; but every {interval} includes zero."
     return f"{sentence}; the {interval} excludes zero for {', '.join(clear)}."
+
+
+def _shape(fit: SceneFit, name: str) -> str:
+    """Where on a predictor events are densest, since its loadings read like a trend."""
+    sample = fit.even_sample
+    values = predictors_of(fit.estimator, sample.X)[:, [fit.names.index(name)]]
+    along = np.percentile(values[sample.y == 0], np.linspace(5, 95, 19))[:, None]
+    curve = Link.fit(values, sample.y, sample.positions)(along)
+    ends, clearly = curve[[0, -1]], max(0.25 * np.ptp(curve), 0.1)
+    if curve.max() - ends.max() > clearly:
+        return f"Events are densest at middling values of {name}."
+    if ends.min() - curve.min() > clearly:
+        return f"Events are densest at both ends of {name}."
+    if np.ptp(ends) < 0.2:
+        return f"On its own, {name} says little about where events are."
+    return f"Events are densest where {name} is {'high' if ends[1] > ends[0] else 'low'}."
 
 
 def _skill(scores: pd.Series) -> str:

@@ -9,7 +9,7 @@ from .arguments import parser
 
 # Messages name Python's keywords; here the same options are flags.
 _KEYWORD = re.compile(
-    r"(?<![\w'])(x|y|crs|layer|sheet|anchor|nodata|decimal|encoding|count|cell_size|min_events)="
+    r"(?<![\w'])(x|y|crs|layer|sheet|anchor|nodata|decimal|encoding|count|categorical|cell_size|min_events)="
 )
 
 

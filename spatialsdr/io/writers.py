@@ -16,7 +16,10 @@ from .paths import writing
 
 
 def write_geotiff(layers: Covariates, target: FilePath, *, overwrite: bool = False) -> Path:
-    """Stream the layers, block by block, to a tiled float32 GeoTIFF."""
+    """Stream any layers, such as ``fit.intensity()``, to a tiled float32 GeoTIFF.
+
+    Each becomes a named band on the finest grid; a categorical one holds its codes.
+    """
     import rasterio
     from rasterio.windows import Window
 
