@@ -25,7 +25,6 @@ INTERNAL = {
     "loaded",
     "of",
     "polygons",
-    "residuals",
     "square_numbers",
     "take",
     "thinned",

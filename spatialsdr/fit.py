@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import geopandas as gpd
 import numpy as np
 import pandas as pd
-from scipy.special import expit
 
 from ._display import Displayed, Prose
 from ._layer_checks import name_doubtful_layers
@@ -122,11 +121,6 @@ class SceneFit(Displayed):
         """The fit's sample, or the scene's default one if that is thinned or needlessly large."""
         is_large = (self.sample.y == 0).sum() > max(20_000, 4 * self.scene.n_events)
         return self.scene.sample() if is_large or len(self.sample.removed) else self.sample
-
-    @property
-    def residuals(self) -> Array:
-        """For each row of `even_sample`, its label less the link's chance of an event."""
-        return self.even_sample.y - expit(self._link(self._transform(self.even_sample.X)))
 
     def predictors(self, covariates: Any = None, *, window: Any = None) -> Covariates:
         """The predictors as layers, over the scene or over other layers such as a future climate.

@@ -27,10 +27,8 @@ class Blocks:
     labels: Array
 
     @classmethod
-    def of(
-        cls, scene: SpatialScene, sample: Sample, size: float | None, residuals: Array
-    ) -> "Blocks":
-        size = default_size(scene, sample, residuals) if size is None else size
+    def of(cls, scene: SpatialScene, sample: Sample, size: float | None) -> "Blocks":
+        size = default_size(scene, sample) if size is None else size
         blocks = cls(sample, size, scene.folds(size).square_numbers(sample.coordinates))
         if blocks.with_events < _FEWEST_BLOCKS:
             raise ValueError(
@@ -84,11 +82,16 @@ class Blocks:
         )
 
 
-def default_size(scene: SpatialScene, sample: Sample, residuals: Array) -> float:
-    """The smallest size past which larger blocks show no more variance in the model's scores."""
-    X = sample.X.to_numpy()
-    scores = residuals[:, None] * fit_whitening(X).apply(X)
-    scores -= scores.mean(axis=0)
+def default_size(scene: SpatialScene, sample: Sample) -> float:
+    """The smallest size past which larger blocks show no more variance in the scores.
+
+    They are those of a straight-line fit, whose misfit is patchy too: a closer fit would hide the
+    error of the simpler estimators.
+    """
+    X, centred = sample.X.to_numpy(), sample.y - sample.y.mean()
+    whitened = fit_whitening(X).apply(X)
+    residuals = centred - whitened @ (centred @ whitened) / (len(X) - 1)
+    scores = residuals[:, None] * whitened
     sizes = [float(f"{np.sqrt(scene.domain.area / count):.3g}") for count in _BLOCK_COUNTS]
     variances = []
     for size in sizes:

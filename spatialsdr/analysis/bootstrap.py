@@ -77,7 +77,7 @@ def bootstrap(
             "Only a linear fit has loadings to bootstrap. Use importance(fit) for this one."
         )
     sample, estimator, thinning = fit.even_sample, fit.estimator, fit.sample.thinning
-    blocks = Blocks.of(fit.scene, sample, block_size, fit.residuals)
+    blocks = Blocks.of(fit.scene, sample, block_size)
     multiplier, loadings = blocks.multiplier(level), fit.loadings
     window = sample.X[sample.y == 0]
     reference, deviations = predictors_of(estimator, window), fit.deviations.to_numpy()[:, None]

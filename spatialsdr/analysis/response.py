@@ -50,7 +50,7 @@ def response_curves(
     resampled blocks; the arguments are those of :func:`bootstrap`.
     """
     sample, estimator = fit.even_sample, fit.estimator
-    blocks = Blocks.of(fit.scene, sample, block_size, fit.residuals)
+    blocks = Blocks.of(fit.scene, sample, block_size)
     multiplier, draws = blocks.multiplier(level), blocks.draws(n_resamples, random_state)
     is_dummy, reference = sample.y == 0, predictors_of(estimator, sample.X)
     folds = list(folds_of(sample, fit.scene.folds(n_colors=4), fit.sample.thinning))
