@@ -57,8 +57,8 @@ def screen_layers(
     """Score every layer, and compare it with the best score that shifted events reach.
 
     If the events ignore all layers, the chance that any passes is about `alpha`, however clumped
-    they are. Shuffling the labels instead would pass many. The shifts are those of
-    :func:`shift_test`; a categorical layer scores as its best class.
+    they are. Shuffling the labels instead would pass many. Shifts are as in
+    :func:`shift_test`, but wrap both ways; a categorical layer scores as its best class.
 
     Parameters
     ----------
@@ -76,7 +76,8 @@ def screen_layers(
         raise ValueError(
             f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
         )
-    lattice = ShiftLattice.of(scene.background, scene.design)
+    # A reflection folds rows onto one another, which changes how a joint screen shrinks.
+    lattice = ShiftLattice.of(scene.background, scene.design, reflect=False)
     shifts = list(zip(*lattice.draw(n_shifts, random_state), strict=True))
     if not 1 / len(shifts) <= alpha < 1:
         raise ValueError(
@@ -98,7 +99,9 @@ def screen_layers(
     )
     if not counts[0]:
         raise ValueError("Screening needs at least 2 events in valid cells.")
-    scores = _at_full_count(scores[counts > 0], counts[counts > 0])
+    scores = scores[counts > 0]
+    if counts.min() < 0.9 * counts[0]:
+        scores = _at_observed_level(scores)
     largest = scores.max(axis=1)
     table = pd.DataFrame(
         {"score": scores[0], "pvalue": adjusted_pvalues(scores[0], largest)},
@@ -110,11 +113,12 @@ def screen_layers(
     )
 
 
-def _at_full_count(scores: Array, counts: Array) -> Array:
-    """Correct for events shifted off the domain, by how the typical score grows with fewer."""
-    typical = np.median(scores, axis=1)
-    usable = np.isfinite(typical) & (typical > 0)
-    if not usable.any() or np.ptp(counts[usable]) < 0.1 * counts[0]:
-        return scores
-    power = np.polyfit(np.log(counts[usable]), np.log(typical[usable]), 1)[0]
-    return scores * (counts[0] / counts[:, None]) ** power
+def _at_observed_level(scores: Array) -> Array:
+    """Scale each shift's scores to the observed median, which mostly idle layers set.
+
+    It corrects for rows shifted off the domain, however a screen's scores depend on their number.
+    """
+    typical = np.median(scores, axis=1, keepdims=True)
+    return (
+        scores * (typical[0] / typical) if (np.isfinite(typical) & (typical > 0)).all() else scores
+    )

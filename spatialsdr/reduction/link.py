@@ -13,6 +13,8 @@ from .rows import map_rows
 from .whitening import Whitening, fit_whitening
 
 _BLOCKS = 40
+# The scale of the bends in a nearly straight link, and the log prior odds in its favour.
+_STRAIGHT, _ODDS = 0.2, 2.0
 # Beyond this many predictors even the quadratic terms are too many.
 _MOST_PREDICTORS = 12
 
@@ -26,6 +28,7 @@ class Link:
     high: Array
     coefficients: Array
     dispersion: float = 1.0
+    bend: float = 1.0
 
     @classmethod
     def fit(
@@ -48,10 +51,18 @@ class Link:
         if places is not None:
             dispersion = fit.dispersion(cell_numbers(places, _BLOCKS)[0])
             fit = replace(fit, likelihood=replace(likelihood, dispersion=dispersion))
-        return cls(whitening, *limits, fit.optimized(tolerance=1e-3).coefficients, dispersion)
+            # A nearly straight link predicts better, unless the bends pay for themselves.
+            fit = max(
+                fit.optimized(),
+                replace(fit, bend=_STRAIGHT).optimized(),
+                key=lambda f: f.evidence + _ODDS * (f.bend < 1),
+            )
+        return cls(
+            whitening, *limits, fit.optimized(tolerance=1e-3).coefficients, dispersion, fit.bend
+        )
 
     def __call__(self, predictors: Array) -> Array:
-        basis = link_basis(self.whitening.matrix.shape[1])
+        basis = link_basis(self.whitening.matrix.shape[1], self.bend)
 
         def log_odds(rows: Array) -> Array:
             z = self.whitening.apply(np.clip(rows, self.low, self.high))

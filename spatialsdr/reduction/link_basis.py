@@ -19,9 +19,10 @@ class LinkBasis:
 
     The bumps are the Taylor series of a Gaussian kernel: zᵃ / √a! · exp(−‖z‖² / 2), with z in
     units of `WIDTH`. Unlike bumps on a grid, they favour no rotation of the predictors.
+    `bend` scales all but the linear terms.
     """
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, bend: float = 1.0) -> None:
         terms: list[tuple[int, ...]] = []
         for degree in range(9):
             more = list(combinations_with_replacement(range(dimension), degree))
@@ -35,8 +36,10 @@ class LinkBasis:
             [prod(factorial(term.count(j)) for j in set(term)) ** -0.5 for term in terms]
         )
         self._n_plain = int((degrees <= 2).sum())
-        plain = np.array([_INTERCEPT, LINEAR * WIDTH, QUADRATIC * 2**0.5 * WIDTH**2])
-        self._scales = np.r_[(plain[degrees.clip(max=2)] * norms)[: self._n_plain], BUMPS * norms]
+        plain = np.array([_INTERCEPT, LINEAR * WIDTH, bend * QUADRATIC * 2**0.5 * WIDTH**2])
+        self._scales = np.r_[
+            (plain[degrees.clip(max=2)] * norms)[: self._n_plain], bend * BUMPS * norms
+        ]
         self._derivative = np.zeros((dimension, len(terms), len(terms)))
         for index, term in enumerate(terms):
             for axis in set(term):

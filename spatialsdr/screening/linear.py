@@ -88,9 +88,11 @@ class HOLP(Screen):
 def _standard_blocks(X: Array) -> Iterator[tuple[Array, Array, Array]]:
     """Each block's centred columns, their means, and 1 / their deviations (0 if constant)."""
     dtype = np.float32 if X.dtype == np.float32 else np.float64
-    for _, block in column_blocks(X):
-        mean = block.mean(axis=0, dtype=float)
-        centred = np.subtract(block, mean.astype(dtype), dtype=dtype)
+    # Blocks that stay in the cache, but are wide enough for BLAS.
+    for _, block in column_blocks(X, int(np.clip(256 * len(X), 2**18, 2**20))):
+        centred = block.astype(dtype)
+        mean = centred.mean(axis=0, dtype=float)
+        centred -= mean.astype(dtype)
         deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
         varies = deviation > np.finfo(dtype).eps * np.abs(mean) * (
             2 if dtype is np.float32 else len(X)
@@ -109,7 +111,12 @@ def _wide(X: Array, y: Array, ridge: float) -> Array:
         centred *= inverse
         inverses.append(inverse)
         syrk = get_blas_funcs("syrk", (centred,))
-        gram += syrk(1.0, centred) if centred.flags.f_contiguous else syrk(1.0, centred.T, trans=1)
+        # Either layout goes to BLAS uncopied. Single precision is summed in double.
+        matrix, trans = (centred, 0) if centred.flags.f_contiguous else (centred.T, 1)
+        if centred.dtype == gram.dtype:
+            syrk(1.0, matrix, beta=1.0, c=gram, trans=trans, overwrite_c=True)
+        else:
+            gram += syrk(1.0, matrix, trans=trans)
     # Centring leaves ZZᵀ singular along the vector of ones, to which y is orthogonal.
     dual = _solve(gram + np.trace(gram) / len(X) ** 2, y, ridge, inverses[0].dtype)
     dual -= dual.mean()

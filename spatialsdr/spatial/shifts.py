@@ -27,7 +27,7 @@ def require_shift_count(n_shifts: int) -> int:
 class ShiftLattice:
     """A torus of cells, which events and their background move over together.
 
-    The torus is the scene's grid beside its mirror image. Wrapping alone joins unlike edges, so
+    By default it is the scene's grid beside its mirror image. Wrapping alone joins unlike edges, so
     shifted patterns vary too little and a test rejects too often; reflecting alone errs the other
     way. So the longer axis wraps and the shorter reflects. What lands off the domain is left out.
 
@@ -40,13 +40,14 @@ class ShiftLattice:
     background: Array
 
     @classmethod
-    def of(cls, background: Background, design: Design) -> "ShiftLattice":
+    def of(cls, background: Background, design: Design, *, reflect: bool = True) -> "ShiftLattice":
         domain = background.domain
         grid = domain.grid.coarsened(min(_MOST_CELLS, _MOST_VALUES // len(design.columns)))
         valid, values = domain.valid_cells(grid)
         rows = np.where(valid, np.cumsum(valid) - 1, -1).reshape(grid.shape)
-        shorter = int(grid.shape[1] < grid.shape[0])
-        rows = np.concatenate([rows, np.flip(rows, shorter)], axis=shorter)
+        if reflect:
+            shorter = int(grid.shape[1] < grid.shape[0])
+            rows = np.concatenate([rows, np.flip(rows, shorter)], axis=shorter)
         if background.records is None:
             xy = grid.centres()[valid]
             weights = _tally(grid, rows, xy, domain.ground_area(xy) * background.effort(xy))

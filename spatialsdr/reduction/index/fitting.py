@@ -65,6 +65,7 @@ class Candidate:
     directions: Array
     coefficients: Array
     offsets: Array
+    bend: float = 1.0
 
     @classmethod
     def start(
@@ -85,7 +86,7 @@ class Candidate:
 
     @cached_property
     def features(self) -> Array:
-        return link_basis(len(self.predictors))(self.predictors)
+        return link_basis(len(self.predictors), self.bend)(self.predictors)
 
     @cached_property
     def log_odds(self) -> Array:
@@ -93,7 +94,7 @@ class Candidate:
 
     @cached_property
     def link_slopes(self) -> Array:
-        return link_basis(len(self.predictors)).gradient(
+        return link_basis(len(self.predictors), self.bend).gradient(
             self.predictors, self.features, self.coefficients
         )
 
