@@ -27,6 +27,7 @@ _OUTPUTS = (
     "distances.csv",
     "predictors",
 )
+_DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
 
 def run(options: argparse.Namespace) -> None:
@@ -40,8 +41,15 @@ def run(options: argparse.Namespace) -> None:
         scene = scene.subset(options.where)
     (_fit_one if options.by is None else _fit_groups)(scene, options, out)
     if len(dropped := scene.dropped):
-        write_csv(dropped.to_wkt().rename_axis("row"), out / "dropped.csv", overwrite=True)
+        write_csv(dropped.to_wkt().rename_axis("row"), out / "dropped.csv")
     print(f"{scene.n_events:,} events, {len(scene.covariates)} layers. Wrote {out}")
+
+
+def _clear(out: Path) -> None:
+    """Once there is a new result, remove the files of the old, which would pass for its own."""
+    for name in _OUTPUTS:
+        if (out / name).is_file():
+            (out / name).unlink()
 
 
 def _estimator(options: argparse.Namespace) -> Any:
@@ -52,7 +60,7 @@ def _estimator(options: argparse.Namespace) -> Any:
 def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
     from ..plot.figures import as_png
 
-    intervals = None
+    analysis = None
     if options.quick:
         fit = scene.fit(_estimator(options))
     else:
@@ -64,25 +72,20 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
             cell_size=options.cell_size,
             n_jobs=options.jobs,
         )
-        fit, intervals = analysis.fit, analysis.intervals
-        title = (
-            "Gorilla nests, Kagwene (data: WCS-TMLP)"
-            if options.command == "demo"
-            else Path(options.points).name
-        )
-        analysis.to_html(
-            out / "report.html",
-            title=", ".join(filter(None, [title, options.where])),
-            overwrite=True,
-        )
+        fit = analysis.fit
+    intervals = analysis and analysis.intervals
+    _clear(out)
+    if analysis:
+        title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
+        analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
         print(analysis.summary(), end="\n\n")
     fit.to_geotiff(out / "predictors.tif", overwrite=True)
-    write_csv(fit.loadings, out / "loadings.csv", overwrite=True)
-    if intervals is not None:
-        write_csv(intervals.table, out / "intervals.csv", overwrite=True)
-    write_bytes(as_png(fit.plot()), out / "predictors.png", overwrite=True)
-    write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png", overwrite=True)
-    write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png", overwrite=True)
+    write_csv(fit.loadings, out / "loadings.csv")
+    if intervals:
+        write_csv(intervals.table, out / "intervals.csv")
+    write_bytes(as_png(fit.plot()), out / "predictors.png")
+    write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png")
+    write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png")
 
 
 def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
@@ -106,8 +109,9 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     )
     skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
     table = pd.concat([community.table.assign(file=pd.Series(files, dtype=object)), skipped])
-    write_csv(table, out / "groups.csv", overwrite=True)
-    write_csv(community.distances, out / "distances.csv", overwrite=True)
+    _clear(out)
+    write_csv(table, out / "groups.csv")
+    write_csv(community.distances, out / "distances.csv")
     for group, fit in community.fits.items():
         fit.to_geotiff(out / files[group], overwrite=True)
     settings = {
@@ -120,7 +124,7 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     page = community_page(
         community, scene, f"{Path(options.points).name}, by {options.by}", settings
     )
-    write_bytes(page.encode(), out / "report.html", overwrite=True)
+    write_bytes(page.encode(), out / "report.html")
 
 
 def _scene(options: argparse.Namespace) -> sdr.SpatialScene:

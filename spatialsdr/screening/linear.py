@@ -90,7 +90,7 @@ def _standard_blocks(X: Array) -> Iterator[tuple[Array, Array, Array]]:
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     # Blocks that stay in the cache, but are wide enough for BLAS.
     for _, block in column_blocks(X, int(np.clip(256 * len(X), 2**18, 2**20))):
-        centred = block.astype(dtype)
+        centred: Array = block.astype(dtype)
         mean = centred.mean(axis=0, dtype=float)
         centred -= mean.astype(dtype)
         deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
