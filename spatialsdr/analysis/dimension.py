@@ -24,6 +24,8 @@ from .shift import shift_test
 _METHODS = ("cv", "cvbic", "ratio")
 # What a further predictor must gain, in standard errors.
 _MARGIN = 0.5
+# The log prior odds against it, where there is evidence to weigh too.
+_PRIOR_ODDS = 1.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,8 +65,8 @@ def select_dimension(
         By default IndexModel for "cv", the printed WPSVM for "cvbic" and DR for "ratio".
     method : {"cv", "cvbic", "ratio"}
         "cv" takes a further predictor only if it raises the held-out likelihood on a four-colour
-        chessboard by half a standard error; it alone can answer 0. For IndexModel, each unit
-        of change in its log evidence counts as half a standard error too. "cvbic" is
+        chessboard by half a standard error; it alone can answer 0. For IndexModel, the
+        change in its log evidence, less 1.5, counts as so many standard errors too. "cvbic" is
         the dissertation's cross-validated BIC, and "ratio" the largest ratio of consecutive
         eigenvalues, as in spatstat's ``dimhat``.
     max_components : int
@@ -130,7 +132,9 @@ def _by_gain(results: Iterable[tuple[Array, float]]) -> Dimension:
     for count, (parts, evidence) in enumerate(results, 1):
         improvement, error = total(parts - best)
         rows.append((*total(parts), improvement, error, evidence))
-        support = improvement / (error + 1e-9) + np.nan_to_num(evidence - rows[chosen][-1]) / 2
+        support = improvement / (error + 1e-9) + np.nan_to_num(
+            evidence - rows[chosen][-1] - _PRIOR_ODDS
+        )
         if improvement > 0 and support > _MARGIN:
             chosen, best = count, parts
         # Two predictors may show together what neither shows alone.
