@@ -45,7 +45,7 @@ def duration(value: float) -> str:
 
 def faster(work: str, ours: float, peer_name: str, peer: float, target: float) -> Comparison:
     ratio = peer / ours
-    result = f"{ratio:.1f}x faster" if ratio < 100 else f"{ratio:,.0f}x faster"
+    result = f"{ratio:.1f}x as fast" if ratio < 100 else f"{ratio:,.0f}x as fast"
     peer_text = f"{peer_name}, {duration(peer)}"
     return Comparison(work, duration(ours), peer_text, result, f"{target:g}x", ratio >= target)
 
@@ -57,7 +57,7 @@ def within(work: str, megabytes: float, limit: float) -> Comparison:
 
 
 def at_most(work: str, ours: float, peer_name: str, peer: float, limit: float) -> Comparison:
-    peer_text, result = f"{peer_name}, {duration(peer)}", f"{ours / peer:.2f}x the time"
+    peer_text, result = f"{peer_name}, {duration(peer)}", f"{ours / peer:.3g}x the time"
     return Comparison(work, duration(ours), peer_text, result, f"{limit:g}x", ours <= limit * peer)
 
 

@@ -89,10 +89,15 @@ def column_blocks(
     step = max(values // len(X), 1)
     for start in range(0, X.shape[1], step):
         block = X[:, start : start + step]
-        if check and block.dtype.kind == "f" and not np.isfinite(block).all():
-            row, column = np.argwhere(~np.isfinite(block))[0]
-            raise ValueError(
-                f"X must have no missing values (NaN or inf); row {row} of column {start + column} "
-                f"is {block[row, column]}. Impute them, or drop those rows."
-            )
+        if check:
+            require_finite(block, start)
         yield slice(start, start + block.shape[1]), block
+
+
+def require_finite(block: Array, first_column: int) -> None:
+    if block.dtype.kind == "f" and not np.isfinite(block).all():
+        row, column = np.argwhere(~np.isfinite(block))[0]
+        raise ValueError(
+            f"X must have no missing values (NaN or inf); row {row} of column "
+            f"{first_column + column} is {block[row, column]}. Impute them, or drop those rows."
+        )

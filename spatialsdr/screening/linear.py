@@ -8,7 +8,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, get_blas_funcs, pin
 
 from .._messages import require_length
 from .._types import Array
-from .base import Screen, column_blocks
+from .base import Screen, column_blocks, require_finite
 
 _LARGEST_GRAM = 30_000
 
@@ -89,9 +89,13 @@ def _standard_blocks(X: Array) -> Iterator[tuple[Array, Array, Array]]:
     """Each block's centred columns, their means, and 1 / their deviations (0 if constant)."""
     dtype = np.float32 if X.dtype == np.float32 else np.float64
     # Blocks that stay in the cache, but are wide enough for BLAS.
-    for _, block in column_blocks(X, int(np.clip(256 * len(X), 2**18, 2**20))):
+    for columns, block in column_blocks(X, int(np.clip(256 * len(X), 2**17, 2**20)), check=False):
         centred: Array = block.astype(dtype)
-        mean = centred.mean(axis=0, dtype=float)
+        with np.errstate(invalid="ignore"):
+            mean = np.ones(len(X)) @ centred / len(X)
+        # A gap shows in the mean, which saves a pass over the block.
+        if not np.isfinite(mean).all():
+            require_finite(block, columns.start)
         centred -= mean.astype(dtype)
         deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(X))
         varies = deviation > np.finfo(dtype).eps * np.abs(mean) * (

@@ -10,25 +10,21 @@ from .covariates import Covariates
 from .design import Design
 from .domain import Domain
 from .grid import Span
-from .source import Layer, Source
+from .source import ComputedSource, Layer
 
 RowFunction = Callable[[pd.DataFrame], Array]
 
 
-class MappedSource(Source):
+class MappedSource(ComputedSource):
     """The columns that a function gives for each valid cell; NaN elsewhere."""
 
     def __init__(self, domain: Domain, design: Design, function: RowFunction) -> None:
         self.domain, self.design, self.function, self.grid = domain, design, function, domain.grid
+        self.depth = len(design.columns)
 
-    def read(self, bands: Sequence[int], span: Span) -> Array:
-        part = self.grid.part(*span)
-        mapped = np.empty((len(bands), *part.shape))
-        for rows, columns in part.blocks(len(self.design.columns)):
-            block = part.part(rows, columns)
-            values = self._apply(bands, block.size, *self.domain.valid_cells(block))
-            mapped[:, rows, columns] = values.reshape(-1, *block.shape)
-        return mapped
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
+        block = self.grid.part(*span)
+        return self._apply(bands, block.size, *self.domain.valid_cells(block))
 
     def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
         centres = self.grid.place(rows + 0.5, columns + 0.5)

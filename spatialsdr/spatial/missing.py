@@ -28,7 +28,10 @@ def blank_missing(
     """
     if not values.size:
         return
-    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    low, high = values.min(), values.max()
+    if np.isnan(low):
+        # Slower, so only where there are gaps.
+        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     if low < -_BEYOND_ANY_MEASUREMENT or high > _BEYOND_ANY_MEASUREMENT:
         values[np.abs(values) > _BEYOND_ANY_MEASUREMENT] = np.nan
     for fill in (*(stated or ()), declared):

@@ -54,6 +54,28 @@ class Source(ABC):
         return self.at_cells(bands, np.repeat(rows, len(columns)), np.tile(columns, len(rows)))
 
 
+class ComputedSource(Source):
+    """Bands that are worked out a block at a time; a cell takes `depth` values of working space."""
+
+    depth: int
+
+    @abstractmethod
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
+        """The values in a span of modest size, with the bands first."""
+
+    def read(self, bands: Sequence[int], span: Span) -> Array:
+        part, (top, left) = self.grid.part(*span), (span[0].start, span[1].start)
+        values = np.empty((len(bands), *part.shape))
+        for rows, columns in part.blocks(self.depth):
+            inner = (
+                slice(top + rows.start, top + rows.stop),
+                slice(left + columns.start, left + columns.stop),
+            )
+            block = values[:, rows, columns]
+            block[:] = self.compute(bands, inner).reshape(block.shape)
+        return values
+
+
 class ArraySource(Source):
     """Bands held in memory."""
 

@@ -9,14 +9,16 @@ from scipy.spatial import KDTree
 from ..._types import Array
 from ..crs import EARTH_RADIUS, is_geographic, lattice, positions, unit_lengths
 from ..grid import Grid, Span
-from ..source import Source
+from ..source import ComputedSource
 
 _MOST_PIECES = 5_000_000
 _CANDIDATES = 3
 
 
-class DistanceSource(Source):
+class DistanceSource(ComputedSource):
     """Distance from each cell's centre to shapes in the grid's CRS; 0 inside a polygon."""
+
+    depth = 256
 
     def __init__(self, shapes: Array, grid: Grid) -> None:
         self.grid = grid
@@ -27,10 +29,8 @@ class DistanceSource(Source):
         self._starts, self._ends = _short_pieces(*_nearby_segments(outlines, grid), grid)
         self._tree = KDTree(self._starts, compact_nodes=False, balanced_tree=False)
 
-    def read(self, bands: Sequence[int], span: Span) -> Array:
-        part = self.grid.part(*span)
-        blocks = np.array_split(part.centres(), part.size // 100_000 + 1)
-        return np.concatenate([self._distance(xy) for xy in blocks]).reshape(1, *part.shape)
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
+        return self._distance(self.grid.part(*span).centres())
 
     def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
         return self._distance(self.grid.place(rows + 0.5, columns + 0.5))[None]
@@ -77,7 +77,9 @@ def _short_pieces(starts: Array, ends: Array, grid: Grid) -> tuple[Array, Array]
     """Cut segments until the nearest vertices belong to the nearest pieces."""
     lengths = np.linalg.norm(ends - starts, axis=1)
     cell = grid.resolution if is_geographic(grid.crs) else grid.cell_area**0.5
-    counts = (lengths / max(cell / 2, lengths.sum() / _MOST_PIECES)).astype(int) + 1
+    # Shorter pieces slow the search from afar, and gain nothing that a large grid would show.
+    piece = cell * np.clip(max(grid.shape) / 500, 0.5, 2)
+    counts = (lengths / max(piece, lengths.sum() / _MOST_PIECES)).astype(int) + 1
     rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     step = np.repeat((ends - starts) / counts[:, None], counts, axis=0)
     first = np.repeat(starts, counts, axis=0) + rank[:, None] * step

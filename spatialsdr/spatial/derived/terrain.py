@@ -7,18 +7,20 @@ import numpy as np
 from ..._types import Array
 from ..crs import unit_lengths
 from ..grid import Grid, Span
-from ..source import Layer, Source
+from ..source import ComputedSource, Layer
 
 MEASURES = ("slope", "northness", "eastness", "convexity")
 
 
-class TerrainSource(Source):
+class TerrainSource(ComputedSource):
     """The `MEASURES` of an elevation layer, from each cell's eight neighbours (Horn's method)."""
+
+    depth = 256
 
     def __init__(self, elevation: Layer, z_factor: float) -> None:
         self.elevation, self.z_factor, self.grid = elevation, z_factor, elevation.grid
 
-    def read(self, bands: Sequence[int], span: Span) -> Array:
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
         z = _neighbours(self._with_rim(span))
         per_column = np.mean([z[i, 1] - z[i, -1] for i in (-1, 0, 0, 1)], axis=0) / 2
         per_row = np.mean([z[1, j] - z[-1, j] for j in (-1, 0, 0, 1)], axis=0) / 2
