@@ -45,8 +45,11 @@ def _costs(fold: Fold, estimator: Any) -> Array:
     if not training.shape[1]:
         return np.zeros(len(counts))
     is_event, costs = fold.held_out.y[:, None] == 1, {}
+    # No cost is printed for this step. At λ = 1 each machine gives all rows one label, and every
+    # penalty ties; so it takes the usual cost of an SVM, which grows with the rows.
+    classifier = printed_wpsvm().set_params(cost=len(training))
     for count in np.unique(counts):
-        machine = fit_copy(printed_wpsvm(), training[:, :count], fold.training.y)
+        machine = fit_copy(classifier, training[:, :count], fold.training.y)
         says_event = (
             held_out[:, :count] - machine.mean_
         ) @ machine.normals_.T + machine.intercepts_ > 0
