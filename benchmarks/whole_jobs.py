@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
 import rasterio
 from rasterio.windows import Window
 
 import spatialsdr as sdr
+from spatialsdr.spatial.dummies import default_count
 
 from . import bci
 from .inputs import write_stack
@@ -34,9 +34,13 @@ def forest(folder: Path) -> Iterator[Comparison]:
     start = time.perf_counter()
     for species in sampled:
         bci.peer_auc(plot.subset(f"sp == {species!r}"), "MaxEnt")
-    peer = (time.perf_counter() - start) * len(counts) / len(sampled)
+    # Scaled by rows, not species: a few abundant ones hold most of the trees.
+    rows = counts + counts.map(default_count)
+    peer = (time.perf_counter() - start) * rows.sum() / rows[sampled].sum()
     work = f"{len(results[0].table)} BCI species: WPSVM, held-out AUC and shift test"
-    yield faster(work, one, f"elapid's MaxEnt, AUC alone (from {len(sampled)} species)", peer, 20)
+    yield faster(
+        work, one, f"elapid's MaxEnt, AUC alone ({len(sampled)} species, scaled by rows)", peer, 20
+    )
     yield Comparison("the same on two cores", duration(two), "", "", "about 60 s", two < 70)
 
 
@@ -50,7 +54,8 @@ def large_map(folder: Path) -> Iterator[Comparison]:
         "print(time.perf_counter() - start)"
     )
     with rasterio.open(folder / "map.tif") as ours:
-        profile = ours.profile | {"zlevel": 1, "predictor": 3}
+        # The same values, since the time to compress depends on them.
+        profile, output = ours.profile | {"zlevel": 1, "predictor": 3}, ours.read()
 
     def copy():
         sources = [rasterio.open(path) for path in paths]
@@ -60,8 +65,9 @@ def large_map(folder: Path) -> Iterator[Comparison]:
         ):
             for top in range(0, 10_000, 256):
                 window = Window(0, top, 10_000, min(256, 10_000 - top))
-                bands = [source.read(1, window=window) for source in sources]
-                target.write(np.stack(bands[:2]), window=window)
+                for source in sources:
+                    source.read(1, window=window)
+                target.write(output[:, top : top + 256], window=window)
         for source in sources:
             source.close()
 

@@ -128,7 +128,7 @@ class Grid:
 
     def blocks(self, depth: int = 1) -> Iterator[Span]:
         """Spans of whole tiles that cover the grid, each small enough to hold `depth` layers."""
-        tiles = max(1, 2**24 // (depth * TILE**2))
+        tiles = max(1, 2**23 // (depth * TILE**2))
         width = min(self.shape[1], tiles * TILE)
         height = TILE * max(1, min(tiles, 16) * TILE // max(width, 1))
         for top in range(0, self.shape[0], height):

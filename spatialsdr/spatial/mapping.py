@@ -33,7 +33,9 @@ class MappedSource(ComputedSource):
     def _apply(self, bands: Sequence[int], size: int, valid: Array, values: Array) -> Array:
         count = values.shape[1]
         if count:
-            results = self.function(self.design.encode(values)).reshape(count, -1).T[list(bands)]
+            results = self.function(self.design.encode(values)).reshape(count, -1).T
+            if list(bands) != list(range(len(results))):
+                results = results[list(bands)]
             if count == size:
                 return results
         mapped = np.full((len(bands), size), np.nan)

@@ -18,7 +18,7 @@ _CANDIDATES = 3
 class DistanceSource(ComputedSource):
     """Distance from each cell's centre to shapes in the grid's CRS; 0 inside a polygon."""
 
-    depth = 256
+    depth = 128
 
     def __init__(self, shapes: Array, grid: Grid) -> None:
         self.grid = grid

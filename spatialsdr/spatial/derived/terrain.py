@@ -15,7 +15,7 @@ MEASURES = ("slope", "northness", "eastness", "convexity")
 class TerrainSource(ComputedSource):
     """The `MEASURES` of an elevation layer, from each cell's eight neighbours (Horn's method)."""
 
-    depth = 256
+    depth = 128
 
     def __init__(self, elevation: Layer, z_factor: float) -> None:
         self.elevation, self.z_factor, self.grid = elevation, z_factor, elevation.grid
