@@ -195,7 +195,9 @@ class SceneFit(Displayed):
 
     def to_geodataframe(self, *, cell_size: float | None = None) -> gpd.GeoDataFrame:
         """The sample's rows: ``event`` (1 or 0), chessboard ``fold``, predictors and covariates."""
-        return sample_table(self.sample, self._scored(self.sample.X), self.scene.folds(cell_size))
+        return sample_table(
+            self.sample, self._by_predictor(self.scores), self.scene.folds(cell_size)
+        )
 
     def to_geopackage(
         self, path: FilePath, *, cell_size: float | None = None, overwrite: bool = False
@@ -205,16 +207,17 @@ class SceneFit(Displayed):
         Points keep their own columns, and gain their input ``row``, fold and predictors.
         """
         scene, board = self.scene, self.scene.folds(cell_size)
-        scores = self._scored(scene.design.encode(scene.events.values))
+        scores = self._by_predictor(self._transform(scene.design.encode(scene.events.values)))
         tables = scene_tables(scene.events, scores, board, scene.domain)
-        tables["dummies"] = self.to_geodataframe(cell_size=cell_size).query("event == 0")
+        rows = sample_table(self.sample, self._by_predictor(self.scores), board)
+        tables["dummies"] = rows.query("event == 0")
         return write_geopackage(tables, path, overwrite=overwrite)
 
     def _transform(self, X: pd.DataFrame) -> Array:
         return predictors_of(self.estimator, X)
 
-    def _scored(self, X: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(self._transform(X), columns=self.names)
+    def _by_predictor(self, scores: Array) -> pd.DataFrame:
+        return pd.DataFrame(scores, columns=self.names, copy=True)
 
     def _by_covariate(self, matrix: Array) -> pd.DataFrame:
         return pd.DataFrame(

@@ -185,7 +185,7 @@ class SpatialScene(Displayed):
         By default the domain gets about 50 squares, or smaller ones where the events would fall
         mostly on one colour.
         """
-        return scene_board(self.domain, self._events.expanded()[0], cell_size, n_colors)
+        return scene_board(self.domain, self._events.expanded_xy, cell_size, n_colors)
 
     def fit(self, estimator: Any, sample: Sample | None = None) -> SceneFit:
         """Fit a copy of an estimator or Pipeline to a sample.

@@ -149,7 +149,7 @@ def _one_group(
     )
     if scores is not None:
         row |= scores.iloc[0][["auc", "auc_sd", "gain"]].to_dict()
-    xy = scene.events.expanded()[0]
+    xy = scene.events.expanded_xy
     if test := attempt(
         "shift test", lambda: (tester or ShiftTester(scene, FEWEST_SHIFTS, 0)).test(xy)
     ):

@@ -13,6 +13,7 @@ from .._messages import listing, require_count
 from .._parallel import run_each
 from .._types import Array
 from ..reduction import DR, IndexModel
+from ..reduction.index.model import MOST_COMPONENTS
 from ..reduction.pipelines import with_components
 from ..reduction.printed import printed_wpsvm
 from ..scene import SpatialScene
@@ -95,7 +96,9 @@ def select_dimension(
         )
         return Dimension(count, method, table)
     estimator = IndexModel() if estimator is None else estimator
-    most = min(require_count("max_components", max_components, most=6), sample.X.shape[1])
+    most = min(
+        require_count("max_components", max_components, most=MOST_COMPONENTS), sample.X.shape[1]
+    )
     board = scene.folds(cell_size, n_colors=4)
     folds, squares = list(folds_of(sample, board)), board.square_numbers(sample.coordinates)
 

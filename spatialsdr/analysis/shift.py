@@ -53,7 +53,7 @@ def shift_test(scene: SpatialScene, *, n_shifts: int = 999, random_state: int = 
     >>> shift_test(sdr.simulate.model("I", side=2).scene).pvalue < 0.01
     True
     """
-    return ShiftTester(scene, n_shifts, random_state).test(scene.events.expanded()[0])
+    return ShiftTester(scene, n_shifts, random_state).test(scene.events.expanded_xy)
 
 
 class ShiftTester:

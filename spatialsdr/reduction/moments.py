@@ -38,15 +38,8 @@ class SIR(MomentReducer):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, p)
-        Directions in the covariates' units. Each predictor has unit variance over the dummies,
-        and events score above dummies on average.
-    mean_ : ndarray of shape (p,)
-        Mean of the dummies, which ``transform`` subtracts.
-    eigenvalues_ : ndarray of shape (p,)
-        The candidate matrix's whole spectrum, largest first.
-    n_components_ : int
-        Number of predictors: at most the number of nonzero eigenvalues.
+    components_, mean_, eigenvalues_, n_components_
+        As in :class:`DR`.
 
     Examples
     --------
@@ -76,15 +69,8 @@ class SAVE(MomentReducer):
 
     Attributes
     ----------
-    components_ : ndarray of shape (n_components_, p)
-        Directions in the covariates' units. Each predictor has unit variance over the dummies,
-        and events score above dummies on average.
-    mean_ : ndarray of shape (p,)
-        Mean of the dummies, which ``transform`` subtracts.
-    eigenvalues_ : ndarray of shape (p,)
-        The candidate matrix's whole spectrum, largest first.
-    n_components_ : int
-        Number of predictors: at most the number of nonzero eigenvalues.
+    components_, mean_, eigenvalues_, n_components_
+        As in :class:`DR`.
 
     Examples
     --------

@@ -15,9 +15,7 @@ from .source import Layer
 
 def distinct_grids(layers: Iterable[Layer]) -> list[Grid]:
     """The layers' grids, finest first, in an order that does not depend on the layers'."""
-    grids = {
-        (layer.grid.transform, layer.grid.shape, id(layer.grid.crs)): layer.grid for layer in layers
-    }
+    grids = {layer.grid.key: layer.grid for layer in layers}
     return sorted(
         grids.values(),
         key=lambda grid: (
@@ -66,7 +64,7 @@ def fits(bounds: Bounds, grid: Grid) -> bool:
     """Whether coordinates within `bounds` could be in the grid's CRS and meet the grid."""
     if is_geographic(grid.crs) and not could_be_degrees(bounds):
         return False
-    return grid.part(*grid.span(bounds)).size > 0
+    return grid.within(bounds).size > 0
 
 
 def could_be_degrees(bounds: Bounds) -> bool:
@@ -81,7 +79,7 @@ def common_bounds(layers: Mapping[str, Layer], crs: CRS | None) -> Bounds:
     grids.sort(key=lambda grid: (not same_crs(grid.crs, crs), grid.bounds[2] - grid.bounds[0]))
     bounds = grids[0].bounds
     for grid in grids[1:]:
-        part = grid.part(*grid.span(bounds, crs))
+        part = grid.within(bounds, crs)
         if part.size:
             outline = reproject(lattice(part.bounds), grid.crs, crs)
             if is_geographic(crs) and part.bounds[2] - part.bounds[0] < 359:
@@ -112,12 +110,12 @@ def map_grid(layers: Mapping[str, Layer], bounds: Bounds, crs: CRS | None) -> Gr
     """The finest layer's cells within `bounds`, or cells as fine if it is in another CRS."""
     grids = distinct_grids(layers.values())
     own = next(grid for grid in grids if same_crs(grid.crs, crs))
-    own = own.part(*own.span(bounds))
+    own = own.within(bounds)
     finer = 1.0
     for grid in grids:
         if not same_crs(grid.crs, crs):
             # Measured where the layers meet, since a degree's length changes with latitude.
-            finer = max(finer, own.resolution / grid.part(*grid.span(bounds, crs)).resolution)
+            finer = max(finer, own.resolution / grid.within(bounds, crs).resolution)
     if finer < 1.05:
         return own
     side = own.cell_area**0.5 / finer

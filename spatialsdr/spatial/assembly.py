@@ -86,7 +86,7 @@ def _window_crs(
     for crs in filter(None, [covariates.crs, points_crs, *others]):
         if crs.is_geographic and not could_be_degrees(outline.bounds):
             continue
-        if covariates.grid.part(*covariates.grid.span(outline.bounds, crs)).size:
+        if covariates.grid.within(outline.bounds, crs).size:
             # Bounds and shapely objects never have a CRS, and are naturally in the layers'.
             if is_file or crs is not covariates.crs:
                 tell(f"The window has no CRS; taking {crs_name(crs)} from the other inputs.")

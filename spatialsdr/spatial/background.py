@@ -104,7 +104,7 @@ class Background:
     def _largest_bias(self) -> float:
         assert self.bias is not None
         own = Covariates(self.bias.layers)
-        span = own.grid.part(*own.grid.span(self.domain.bounds, self.domain.crs))
+        span = own.grid.within(self.domain.bounds, self.domain.crs)
         low = high = 0.0
         for block in span.blocks():
             values = np.nan_to_num(own.values_on(span.part(*block)))

@@ -1,7 +1,7 @@
 """Named layers, each on its own grid."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from types import MappingProxyType
@@ -165,10 +165,10 @@ class Covariates(Displayed):
 
     def values_at(self, xy: Array, crs: CRS | None = None) -> Array:
         """A (layers, n) array of values and class codes."""
-        cells: dict[tuple[Any, ...], tuple[Array, Array]] = {}
+        cells: dict[Hashable, tuple[Array, Array]] = {}
 
         def look_up(source: Source, bands: list[int]) -> Array:
-            key = (source.grid.transform, source.grid.shape, id(source.grid.crs))
+            key = source.grid.key
             if key not in cells:
                 cells[key] = source.grid.cells(xy, crs or self._crs)
             return source.at_cells(bands, *cells[key])

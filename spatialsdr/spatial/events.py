@@ -79,9 +79,13 @@ class Events:
             raise ValueError(f"No point in the scene matches {query!r}.")
         return self.take(kept, dropped)
 
+    @property
+    def expanded_xy(self) -> Array:
+        return np.repeat(self.xy, self.counts, axis=0)
+
     def expanded(self) -> tuple[Array, Array]:
         """Coordinates and values, with each row repeated as often as it was counted."""
-        return np.repeat(self.xy, self.counts, axis=0), np.repeat(self.values, self.counts, axis=1)
+        return self.expanded_xy, np.repeat(self.values, self.counts, axis=1)
 
 
 def point_coordinates(points: gpd.GeoDataFrame) -> Array:

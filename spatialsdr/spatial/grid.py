@@ -1,6 +1,6 @@
 """A raster's geometry, and which cell a point falls in."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -38,6 +38,11 @@ class Grid:
         xmin, ymin, xmax, ymax = map(float, bounds)
         width, height = (xmax - xmin) / shape[1], (ymax - ymin) / shape[0]
         return cls((width, 0.0, xmin, 0.0, -height, ymax), shape, crs)
+
+    @property
+    def key(self) -> Hashable:
+        """Tells grids apart without hashing a CRS, which is slow."""
+        return self.transform, self.shape, id(self.crs)
 
     @property
     def size(self) -> int:
@@ -116,6 +121,10 @@ class Grid:
         c, f = self.place(np.array(rows.start), np.array(columns.start)).tolist()
         shape = (rows.stop - rows.start, columns.stop - columns.start)
         return replace(self, transform=(a, b, c, d, e, f), shape=shape)
+
+    def within(self, bounds: Bounds, crs: CRS | None = None) -> "Grid":
+        """The part that a rectangle touches."""
+        return self.part(*self.span(bounds, crs))
 
     def coarsened(self, most: int) -> "Grid":
         """The same extent in about `most` cells, unless it has fewer already."""
