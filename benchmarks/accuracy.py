@@ -12,9 +12,8 @@ from sklearn.pipeline import make_pipeline
 import spatialsdr as sdr
 from spatialsdr import simulate
 from spatialsdr._parallel import run_each
-from spatialsdr.analysis.alignment import aligning
-from spatialsdr.analysis.held_out import folds_of
-from spatialsdr.analysis.scores import auc
+from spatialsdr.inference.rotation import aligning
+from spatialsdr.inference.scores import auc
 
 MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)
 # The defaults were tuned on seeds below this.
@@ -71,7 +70,9 @@ def growth_table(options):
 def kernel_skill(seed, **setting):
     simulation = simulate.model(**setting, random_state=seed)
     scene, truth = simulation.scene, simulation.log_intensity
-    tests = [fold.held_out for fold in folds_of(scene.sample(), scene.folds())]
+    sample = scene.sample()
+    splits = scene.folds().split(sample.X, sample.y, sample.coordinates)
+    tests = [sample.take(held_out) for _, held_out in splits]
     return {
         "truth": np.mean([auc(truth.values_at(test.coordinates)[0], test.y) for test in tests]),
         "kernel": sdr.evaluate(scene, {"": sdr.KernelWPSVM()})["auc"].iloc[0],
@@ -164,7 +165,7 @@ def coverage(seed, estimator, name, **setting):
     turned = simulation.basis @ aligning(
         (fit.sample.X[window] @ simulation.basis).to_numpy(), fit.scores[window]
     )
-    truth = turned.mul(fit.deviations, axis=0).to_numpy()
+    truth = turned.mul(fit.sample.X[window].std(), axis=0).to_numpy()
     return {
         "covered": ((intervals.lower <= truth + 1e-9) & (truth - 1e-9 <= intervals.upper)).mean(
             axis=None

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC, LinearSVC
 
 import spatialsdr as sdr
-from spatialsdr.reduction.whitening import fit_whitening
+from spatialsdr.reduction.algebra.whitening import fit_whitening
 
 from .inputs import labelled_rows, write_stack
 from .measure import Comparison, faster, in_new_process, seconds, within

@@ -9,7 +9,7 @@ import rasterio
 from rasterio.windows import Window
 
 import spatialsdr as sdr
-from spatialsdr.spatial.dummies import default_count
+from spatialsdr.spatial.sampling.dummies import default_count
 
 from . import bci
 from .inputs import write_stack

@@ -7,29 +7,30 @@ from functools import cached_property
 from pathlib import Path
 
 import spatialsdr as sdr
-from spatialsdr.analysis.bootstrap import Bootstrap
-from spatialsdr.analysis.community import Community
-from spatialsdr.analysis.dimension import Dimension
-from spatialsdr.analysis.layer_screening import LayerScreening
-from spatialsdr.analysis.response import ResponseCurves
-from spatialsdr.analysis.shift import ShiftTest
-from spatialsdr.report.analysis import Analysis
+from spatialsdr.inference.bootstrap import Bootstrap
+from spatialsdr.inference.community import Community
+from spatialsdr.inference.dimension import Dimension
+from spatialsdr.inference.layer_screening import LayerScreening
+from spatialsdr.inference.response import ResponseCurves
+from spatialsdr.inference.shift import ShiftTest
+from spatialsdr.workflow.analysis import Analysis
 
 RESULTS = [Analysis, Bootstrap, Community, Dimension, LayerScreening, ResponseCurves, ShiftTest]
+_HELD = "spatialsdr.modelling"
 # Members that connect the package's own parts.
 INTERNAL = {
     "balanced",
-    "deviations",
-    "even_sample",
-    "in_place_order",
+    "draw",
     "loaded",
     "of",
+    "once",
     "polygons",
     "square_numbers",
     "take",
     "thinned",
     "values_at",
     "values_on",
+    "with_components",
 }
 
 
@@ -52,7 +53,9 @@ def entries(name: str, item) -> Iterator[str]:
         not is_class or hasattr(item, "get_params") or name in ("SpatialScene", "ChessboardSplit")
     )
     yield entry(name, item, 3, called=is_made_by_users)
-    for member, value in vars(item).items() if is_class else ():
+    own = [base for base in item.__mro__ if base.__module__.startswith(_HELD)] if is_class else []
+    members = {k: v for base in [*own[::-1], item] if is_class for k, v in vars(base).items()}
+    for member, value in members.items():
         value = getattr(item, member, None) if isinstance(value, classmethod) else value
         is_own = inspect.isroutine(value) or isinstance(value, property | cached_property)
         if (

@@ -3,7 +3,9 @@
 import importlib
 import inspect
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from typing import Any
 
@@ -14,8 +16,24 @@ class DataWarning(UserWarning):
     """Rows were dropped, or something that the inputs leave open was assumed."""
 
 
+_open_notes: ContextVar[tuple[list[str], ...]] = ContextVar("open_notes", default=())
+
+
+@contextmanager
+def noting() -> Iterator[list[str]]:
+    """Collect what is told within, so that it can stay with the data that it is about."""
+    notes: list[str] = []
+    token = _open_notes.set((*_open_notes.get(), notes))
+    try:
+        yield notes
+    finally:
+        _open_notes.reset(token)
+
+
 def tell(message: str) -> None:
     """Warn at the line of the user's own code that led here."""
+    for notes in _open_notes.get():
+        notes.append(message)
     frame, level = inspect.currentframe(), 1
     while frame is not None and frame.f_globals.get("__name__", "").startswith(f"{__package__}."):
         frame, level = frame.f_back, level + 1

@@ -23,13 +23,13 @@ from .io.covariates import as_covariates
 from .io.paths import is_path
 from .io.vectors import read_shapes
 from .spatial.assembly import place_shapes
-from .spatial.covariates import Covariates
-from .spatial.derived.distance import DistanceSource
-from .spatial.derived.pointwise import PointwiseSource
-from .spatial.derived.polygons import PolygonSource
-from .spatial.derived.terrain import MEASURES, TerrainSource
-from .spatial.grid import Grid
-from .spatial.source import Layer
+from .spatial.geometry.grid import Grid
+from .spatial.layers.covariates import Covariates
+from .spatial.layers.derived.distance import DistanceSource
+from .spatial.layers.derived.pointwise import PointwiseSource
+from .spatial.layers.derived.polygons import PolygonSource
+from .spatial.layers.derived.terrain import MEASURES, TerrainSource
+from .spatial.layers.source import Layer
 
 __all__ = ["distance", "polygon_attribute", "terrain", "transform"]
 _FUNCTIONS: dict[str, Callable[[Array], Array]] = {

@@ -70,7 +70,6 @@ def test_files_are_replaced_only_when_asked_and_never_by_half(tmp_path, monkeypa
     with pytest.raises(FileExistsError, match="overwrite"):
         fit.to_geotiff(path)
     with monkeypatch.context() as patch:
-        patch.setattr(fit, "names", fit.names)
         patch.setattr(fit.estimator, "transform", lambda X: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             fit.to_geotiff(path, overwrite=True)

@@ -89,7 +89,7 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
 
 
 def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
-    from ..report.page import community_page
+    from ..workflow.page import community_page
 
     estimator, cell_size = _estimator(options), scene.folds(options.cell_size).cell_size
     community = sdr.fit_each(

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from .._messages import listing
-from ..spatial.covariates import (
+import numpy as np
+
+from .._messages import listing, noting
+from ..spatial.geometry.crs import as_crs
+from ..spatial.layers.covariates import (
     Categorical,
     Covariates,
     mark_categorical,
     require_layers,
     uniquely_named,
 )
-from ..spatial.crs import as_crs
-from ..spatial.missing import Nodata
-from ..spatial.source import Layer
+from ..spatial.layers.missing import Nodata
+from ..spatial.layers.source import Layer, with_notes
 from .columns import CoordinateColumns
 from .gridded import table_layers
 from .paths import existing, is_path, kind_of
@@ -97,10 +99,11 @@ def read_covariates(
         read = raster_layers if is_path(source) else xarray_layers
         return read(source, name, nodata=nodata, crs=crs)
 
-    layers = uniquely_named(pair for named in _each(sources) for pair in layers_of(*named))
+    with noting() as notes:
+        layers = uniquely_named(pair for named in _each(sources) for pair in layers_of(*named))
     if isinstance(nodata, Mapping):
         require_layers(nodata, layers)
-    return Covariates(mark_categorical(layers, categorical)).loaded()
+    return Covariates(with_notes(mark_categorical(layers, categorical), notes)).loaded()
 
 
 def _each(sources: Any, name: str | None = None) -> Iterator[tuple[str | None, Any]]:
@@ -150,3 +153,7 @@ def _is_ascii_grid(path: Path) -> bool:
 
 def as_covariates(source: Any) -> Covariates:
     return source if isinstance(source, Covariates) else read_covariates(source)
+
+
+def as_thinning(thin: Any) -> bool | Covariates:
+    return bool(thin) if isinstance(thin, bool | np.bool_) else as_covariates(thin)

@@ -9,12 +9,12 @@ from pyproj import CRS
 
 from .._messages import listing
 from .._types import Array
-from ..spatial.alignment import could_be_degrees
-from ..spatial.covariates import array_layer
-from ..spatial.crs import as_crs
-from ..spatial.grid import Grid
-from ..spatial.missing import Nodata
-from ..spatial.source import Layer
+from ..spatial.geometry.crs import as_crs
+from ..spatial.geometry.grid import Grid
+from ..spatial.layers.covariates import array_layer
+from ..spatial.layers.missing import Nodata
+from ..spatial.layers.overlay import could_be_degrees
+from ..spatial.layers.source import Layer
 from .columns import are_degrees
 from .numbers import RawTable
 from .tables import TableOptions, read_tables

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import shapely
 
-from .._messages import listing
+from .._messages import listing, noting
 from .._types import Array
-from ..spatial.covariates import checked_coordinates
-from ..spatial.crs import as_crs
+from ..spatial.geometry.crs import as_crs
+from ..spatial.layers.covariates import checked_coordinates
 from .columns import CoordinateColumns, are_degrees
 from .numbers import RawTable
 from .paths import existing, is_path
@@ -60,6 +60,15 @@ def read_points(
     ([1.5, 8.0], ['a', 'b'])
     """
     options = TableOptions(CoordinateColumns(x, y), layer, decimal, encoding)
+    with noting() as notes:
+        points = _read(source, options, crs)
+    if notes:
+        points.attrs["notes"] = notes
+    return points
+
+
+def _read(source: Any, options: TableOptions, crs: Any) -> gpd.GeoDataFrame:
+    x, layer, decimal = options.columns.x, options.part, options.decimal
     if is_path(source) and is_table(path := existing(source)) and not is_geoparquet(path):
         tables = read_tables(path, options)
         if len(tables) > 1:

@@ -15,10 +15,10 @@ from rasterio.windows import Window
 
 from .._messages import listing
 from .._types import Array
-from ..spatial.crs import as_crs
-from ..spatial.grid import Grid, Span
-from ..spatial.missing import Nodata, blank_missing, nodata_for
-from ..spatial.source import Layer, Source, pick_by_tile
+from ..spatial.geometry.crs import as_crs
+from ..spatial.geometry.grid import Grid, Span
+from ..spatial.layers.missing import Nodata, blank_missing, nodata_for
+from ..spatial.layers.source import Layer, Source, pick_by_tile
 from .class_names import class_names
 from .paths import reading
 

@@ -9,9 +9,9 @@ from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent, listing
-from ..spatial.alignment import could_be_degrees
-from ..spatial.crs import as_crs, crs_name, is_geographic, same_crs
-from ..spatial.window import Window, as_area, checked_bounds, rectangle
+from ..spatial.geometry.crs import as_crs, crs_name, is_geographic, same_crs
+from ..spatial.geometry.window import Window, as_area, checked_bounds, rectangle
+from ..spatial.layers.overlay import could_be_degrees
 from .paths import existing, is_path, kind_of, reading
 
 

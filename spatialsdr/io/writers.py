@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from .._types import FilePath
-from ..spatial.covariates import Covariates
-from ..spatial.grid import TILE
+from ..spatial.geometry.grid import TILE
+from ..spatial.layers.covariates import Covariates
 from .paths import writing
 
 

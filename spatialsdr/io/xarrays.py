@@ -8,11 +8,11 @@ import numpy as np
 from pyproj import CRS
 
 from .._messages import require_extra
-from ..spatial.covariates import array_layer
-from ..spatial.crs import as_crs
-from ..spatial.grid import Grid
-from ..spatial.missing import Nodata, blank_missing, nodata_for
-from ..spatial.source import Layer
+from ..spatial.geometry.crs import as_crs
+from ..spatial.geometry.grid import Grid
+from ..spatial.layers.covariates import array_layer
+from ..spatial.layers.missing import Nodata, blank_missing, nodata_for
+from ..spatial.layers.source import Layer
 from .columns import CoordinateColumns, are_degrees
 from .rasters import band_names
 

@@ -1,17 +1,13 @@
 """Curves: responses, held-out gain by dimension, and plain tables."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._messages import listing
+from ..inference.dimension import Dimension
+from ..inference.response import ResponseCurves
 from .style import COLORS, EVENT, axes_or_new, open_frame
-
-if TYPE_CHECKING:
-    from ..analysis.dimension import Dimension
-    from ..analysis.response import ResponseCurves
 
 _CRITERIA = {
     "cv": ("gain", "held-out gain per event"),
@@ -31,7 +27,7 @@ def lines(table: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def response(curves: "ResponseCurves", name: str = "SP1", *, ax: Axes | None = None) -> Axes:
+def response(curves: ResponseCurves, name: str = "SP1", *, ax: Axes | None = None) -> Axes:
     """Relative intensity along one predictor, with its band."""
     curve = curves.table[curves.table["predictor"] == name]
     if curve.empty:
@@ -53,7 +49,7 @@ def response(curves: "ResponseCurves", name: str = "SP1", *, ax: Axes | None = N
     return ax
 
 
-def dimension(result: "Dimension", *, ax: Axes | None = None) -> Axes:
+def dimension(result: Dimension, *, ax: Axes | None = None) -> Axes:
     """What :func:`select_dimension` went by, with the chosen dimension ringed."""
     ax, table = axes_or_new(ax, 5, 3.4), result.table.head(12)
     column, label = _CRITERIA[result.method]

@@ -2,34 +2,31 @@
 
 from collections.abc import Mapping
 from io import BytesIO
-from typing import TYPE_CHECKING
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..spatial.covariates import Covariates
+from ..inference.response import ResponseCurves
+from ..modelling.fit import Fit
+from ..modelling.survey import Survey
+from ..spatial.layers.covariates import Covariates
 from .curves import response
 from .frame import height_over_width
 from .maps import layer, predictor
 from .scatter import scatter
 from .style import literal, new_figure
 
-if TYPE_CHECKING:
-    from ..analysis.response import ResponseCurves
-    from ..fit import SceneFit
-    from ..scene import SpatialScene
 
-
-def predictor_maps(fit: "SceneFit") -> Figure:
+def predictor_maps(fit: Fit) -> Figure:
     """A map of each predictor, with the events on top."""
-    shape = height_over_width(fit.scene.domain.bounds, fit.scene.crs)
+    shape = height_over_width(fit.survey.domain.bounds, fit.survey.crs)
     figure, axes = panels(len(fit.names), 2, 5.6, 0.7 + 4.5 * shape)
     for ax, name in zip(axes, fit.names, strict=True):
         predictor(fit, name, ax=ax)
     return figure
 
 
-def covariates(source: "Covariates | SpatialScene", *, most: int = 40) -> Figure:
+def covariates(source: Covariates | Survey, *, most: int = 40) -> Figure:
     """A small map of each of the first `most` layers."""
     layers = source if isinstance(source, Covariates) else source.covariates
     names, shape = layers.names[:most], height_over_width(layers.bounds, layers.crs)
@@ -41,7 +38,7 @@ def covariates(source: "Covariates | SpatialScene", *, most: int = 40) -> Figure
     return figure
 
 
-def scatters(fits: "Mapping[str, SceneFit]") -> Figure:
+def scatters(fits: Mapping[str, Fit]) -> Figure:
     """Events against dummies, a panel for each named fit."""
     figure, axes = panels(len(fits), 2 if len(fits) in (2, 4) else 3, 4.4, 3.8)
     for ax, (name, fit) in zip(axes, fits.items(), strict=True):
@@ -49,7 +46,7 @@ def scatters(fits: "Mapping[str, SceneFit]") -> Figure:
     return figure
 
 
-def responses(curves: "ResponseCurves") -> Figure:
+def responses(curves: ResponseCurves) -> Figure:
     """The response along each predictor."""
     names = curves.table["predictor"].unique()
     figure, axes = panels(len(names), 3, 4.6, 3.4)

@@ -8,7 +8,7 @@ from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
 from .._types import Bounds
-from ..spatial.crs import is_geographic, middle_lengths
+from ..spatial.geometry.crs import is_geographic, middle_lengths
 
 
 def stretch(bounds: Bounds, crs: CRS | None) -> float:

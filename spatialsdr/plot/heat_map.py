@@ -1,19 +1,15 @@
 """Loadings of many groups at once."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from ..inference.community import Community
 from .style import axes_or_new, literal
-
-if TYPE_CHECKING:
-    from ..analysis.community import Community
 
 
 def community(
-    result: "Community", predictor: str = "SP1", *, ax: Axes | None = None, most: int = 60
+    result: Community, predictor: str = "SP1", *, ax: Axes | None = None, most: int = 60
 ) -> Axes:
     """Groups x covariates: the `most` best-predicted groups, with similar ones side by side.
 

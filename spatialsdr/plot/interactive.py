@@ -1,7 +1,7 @@
 """A map to pan and zoom, through folium."""
 
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,24 +11,22 @@ from matplotlib.colors import Normalize, to_hex
 
 from .._messages import require_extra
 from .._types import Array
-from ..spatial.crs import as_crs, bounds_of, lattice, reproject, reproject_geometry
+from ..modelling.fit import Fit
 from ..spatial.domain import Domain
-from ..spatial.grid import Grid
+from ..spatial.geometry.crs import as_crs, bounds_of, lattice, reproject, reproject_geometry
+from ..spatial.geometry.grid import Grid
 from .maps import color_limits
-
-if TYPE_CHECKING:
-    from ..fit import SceneFit
 
 _PIXELS = 900
 _MOST_EVENTS, _MOST_COLUMNS = 30_000, 6
 _MERCATOR_LIMIT = 85.0
 
 
-def explore(fit: "SceneFit", tiles: str | None) -> Any:
+def explore(fit: Fit, tiles: str | None) -> Any:
     require_extra("explore", "folium")
     import folium
 
-    domain = fit.scene.domain
+    domain = fit.survey.domain
     frame = _Frame(domain)
     if domain.crs is None:
         chart = folium.Map(crs="Simple", tiles=None, prefer_canvas=True, zoom_snap=0.25)
@@ -36,7 +34,7 @@ def explore(fit: "SceneFit", tiles: str | None) -> Any:
         chart = folium.Map(tiles=tiles, prefer_canvas=True, control_scale=True, zoom_snap=0.25)
     xmin, ymin, xmax, ymax = frame.bounds
     corners, legend = [[ymin, xmin], [ymax, xmax]], []
-    xy = frame.pixel_places()
+    xy = frame.pixel_xy()
     placed = np.isfinite(xy).all(axis=1)
     values = np.full((len(fit.names), len(xy)), np.nan)
     values[:, placed] = fit.predictors().values_at(xy[placed])
@@ -51,7 +49,7 @@ def explore(fit: "SceneFit", tiles: str | None) -> Any:
     folium.GeoJson(outline, lambda _: {"color": "black", "weight": 1.5}, name="window").add_to(
         chart
     )
-    events = fit.scene.events
+    events = fit.survey.events
     rows = np.sort(np.random.default_rng(0).permutation(len(events.xy))[:_MOST_EVENTS])
     folium.GeoJson(
         _features(
@@ -102,7 +100,7 @@ class _Frame:
             return reproject_geometry(shapes, self.domain.crs, as_crs(4326))
         return shapely.transform(shapes, lambda xy: (xy - self.domain.bounds[:2]) / self._unit)
 
-    def pixel_places(self) -> Array:
+    def pixel_xy(self) -> Array:
         """Where each pixel of the picture lies in the scene."""
         xy = self._grid.centres()
         if self.domain.crs is None:

@@ -1,19 +1,17 @@
 """Which covariates make up the predictors, and which matter."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ..inference.bootstrap import Bootstrap
+from ..modelling.fit import Fit
 from .style import COLORS, axes_or_new, literal, open_frame
 
-if TYPE_CHECKING:
-    from ..analysis.bootstrap import Bootstrap
-    from ..fit import SceneFit
 
-
-def loadings(result: "SceneFit | Bootstrap", *, ax: Axes | None = None, most: int = 40) -> Axes:
+def loadings(result: Fit | Bootstrap, *, ax: Axes | None = None, most: int = 40) -> Axes:
     """Standardised loadings of the `most` weighty covariates; from a bootstrap, with intervals."""
     table = result.loadings
     order = table.abs().max(axis=1).nlargest(most).index

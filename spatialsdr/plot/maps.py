@@ -1,6 +1,6 @@
 """Maps of layers and predictors."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -9,21 +9,19 @@ from matplotlib.colors import ListedColormap
 
 from .._messages import listing
 from .._types import Array
-from ..spatial.covariates import Covariates
+from ..modelling.fit import Fit
+from ..modelling.survey import Survey
 from ..spatial.domain import Domain
-from ..spatial.grid import Grid
+from ..spatial.geometry.grid import Grid
+from ..spatial.layers.covariates import Covariates
 from .frame import frame_map, height_over_width
 from .style import COLORS, axes_or_new, dots, literal
-
-if TYPE_CHECKING:
-    from ..fit import SceneFit
-    from ..scene import SpatialScene
 
 _MOST_PIXELS = 1_000_000
 
 
 def layer(
-    source: "Covariates | SpatialScene",
+    source: Covariates | Survey,
     name: str | None = None,
     *,
     ax: Axes | None = None,
@@ -47,7 +45,7 @@ def layer(
 
 
 def predictor(
-    fit: "SceneFit",
+    fit: Fit,
     name: str = "SP1",
     *,
     ax: Axes | None = None,
@@ -57,10 +55,10 @@ def predictor(
     """Map one sufficient predictor, with the events on top."""
     if name not in fit.names:
         raise ValueError(f"The fit has predictors {listing(fit.names)}; got {name!r}.")
-    ax = draw_layer(fit.predictors().select(name), fit.scene.domain, ax, cmap, name)
+    ax = draw_layer(fit.predictors().select(name), fit.survey.domain, ax, cmap, name)
     ax.set_title(f"Sufficient predictor {name.removeprefix('SP')}", loc="left")
     if events:
-        draw_events(ax, fit.scene.events.xy)
+        draw_events(ax, fit.survey.events.xy)
     return ax
 
 

@@ -1,30 +1,24 @@
 """Maps of events, dummies and folds."""
 
-from typing import TYPE_CHECKING
-
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from shapely.plotting import patch_from_polygon
 
+from ..modelling.sample import Sample, Sampling
+from ..modelling.survey import Survey
+from ..spatial.sampling.folds import ChessboardSplit
 from .frame import frame_map
 from .maps import draw_events, map_axes
 from .style import DUMMY, EVENT, dot_legend, dots
-
-if TYPE_CHECKING:
-    from ..scene import SpatialScene
-    from ..spatial.folds import ChessboardSplit
-    from ..spatial.sample import Sample
 
 _FOLD_COLORS = ["#E6E6E6", "#8CC4E6", "#F6DDA8", "#9A9A9A"]
 _REMOVED = "#56B4E9"
 
 
-def sample(
-    scene: "SpatialScene", sample: "Sample | None" = None, *, ax: Axes | None = None
-) -> Axes:
+def sample(scene: Survey, sample: Sample | None = None, *, ax: Axes | None = None) -> Axes:
     """Map the events, the dummies, and any dummies that thinning removed."""
-    sample, ax = scene.sample() if sample is None else sample, map_axes(ax, scene.domain)
+    sample, ax = scene.draw(Sampling()) if sample is None else sample, map_axes(ax, scene.domain)
     groups = {
         "thinned out": (sample.removed, _REMOVED),
         "dummies": (sample.coordinates[sample.y == 0], DUMMY),
@@ -34,12 +28,12 @@ def sample(
     for name, (xy, color) in groups.items():
         ax.scatter(*xy.T, color=color, **dots(len(xy) if name == "events" else len(sample)))
     dot_legend(ax, {name: color for name, (_, color) in reversed(groups.items())})
-    frame_map(ax, scene.domain.bounds, scene.crs, scene.window)
+    frame_map(ax, scene.domain.bounds, scene.crs, scene.domain.window)
     return ax
 
 
 def chessboard(
-    scene: "SpatialScene", board: "ChessboardSplit | None" = None, *, ax: Axes | None = None
+    scene: Survey, board: ChessboardSplit | None = None, *, ax: Axes | None = None
 ) -> Axes:
     """Map the folds, by default ``scene.folds()``, with the events on top."""
     board, ax = scene.folds() if board is None else board, map_axes(ax, scene.domain)
@@ -52,5 +46,5 @@ def chessboard(
     dot_legend(
         ax, {f"fold {fold}": _FOLD_COLORS[fold] for fold in range(board.n_colors)}, marker="s"
     )
-    frame_map(ax, scene.domain.bounds, scene.crs, scene.window)
+    frame_map(ax, scene.domain.bounds, scene.crs, scene.domain.window)
     return ax

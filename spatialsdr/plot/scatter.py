@@ -1,17 +1,13 @@
 """Events against dummies in the space of the predictors."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from matplotlib.axes import Axes
 
+from ..modelling.fit import Fit
 from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, open_frame
 
-if TYPE_CHECKING:
-    from ..fit import SceneFit
 
-
-def scatter(fit: "SceneFit", *, ax: Axes | None = None) -> Axes:
+def scatter(fit: Fit, *, ax: Axes | None = None) -> Axes:
     """Events against dummies in the first two predictors; histograms if there is only one.
 
     These are the rows that were fitted, so they look further apart than new ones would.

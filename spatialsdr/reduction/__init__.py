@@ -1,11 +1,11 @@
 """Sufficient dimension reduction on arrays: estimators that know no geometry."""
 
-from .distance import subspace_distance
-from .index.model import IndexModel
-from .kernel import KernelWPSVM
-from .moments import DR, SAVE, SIR
-from .neighbours import NNIR, TSE
-from .wpsvm import WPSVM
+from .algebra.subspaces import subspace_distance
+from .index.estimator import IndexModel
+from .machines.kernel import KernelWPSVM
+from .machines.wpsvm import WPSVM
+from .moments.inverse import DR, SAVE, SIR
+from .moments.neighbours import NNIR, TSE
 
 __all__ = [
     "DR",

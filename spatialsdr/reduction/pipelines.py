@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from .._types import Array
-from .whitening import redundant_columns
+from .algebra.whitening import redundant_columns
 
 
 def _steps(estimator: Any) -> list[tuple[str, Any]]:

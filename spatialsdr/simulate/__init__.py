@@ -1,10 +1,10 @@
 """Random fields, point processes, and scenes whose true answer is known."""
 
 from .additive import additive_data
-from .families import family_data
 from .fields import gaussian_fields
 from .models import Simulation, model
 from .processes import log_gaussian_cox, poisson, thomas
+from .siblings import family_data
 
 __all__ = [
     "Simulation",

@@ -7,8 +7,8 @@ from scipy import fft
 
 from .._messages import listing, require_count, require_length
 from .._types import Array, Bounds
-from ..spatial.covariates import Covariates
-from ..spatial.window import checked_bounds
+from ..spatial.geometry.window import checked_bounds
+from ..spatial.layers.covariates import Covariates
 
 Seed = int | np.random.Generator
 _CORRELATIONS = {"exponential": lambda h: np.exp(-h), "gaussian": lambda h: np.exp(-(h**2) / 2)}

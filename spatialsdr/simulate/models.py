@@ -9,7 +9,7 @@ import pandas as pd
 from .._messages import listing, require_count, require_length
 from .._types import Array
 from ..scene import SpatialScene
-from ..spatial.covariates import Covariates
+from ..spatial.layers.covariates import Covariates
 from .fields import Seed, gaussian_fields, numbered_layers
 from .processes import log_gaussian_cox
 

@@ -8,9 +8,9 @@ from .._messages import listing, require_length
 from .._types import Array
 from ..io.vectors import read_window
 from ..spatial.assembly import assemble_domain
-from ..spatial.covariates import Covariates
 from ..spatial.domain import Domain
-from ..spatial.events import MOST_EVENTS
+from ..spatial.layers.covariates import Covariates
+from ..spatial.sampling.events import MOST_EVENTS
 from .fields import Seed, field_arrays
 
 

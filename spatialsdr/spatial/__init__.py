@@ -1,1 +1,1 @@
-"""Geometry: grids, layers, the valid domain, dummies, thinning and folds."""
+"""Grids, layers, the valid domain, and points in it; no estimators."""

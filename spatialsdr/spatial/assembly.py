@@ -9,9 +9,8 @@ from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent, listing, tell
 from .._types import Array
-from .alignment import could_be_degrees, distinct_grids, fits, with_crs
-from .covariates import Covariates
-from .crs import (
+from .domain import Domain
+from .geometry.crs import (
     as_crs,
     bounds_of,
     crs_name,
@@ -20,9 +19,10 @@ from .crs import (
     reproject_geometry,
     wrap_longitudes,
 )
-from .domain import Domain
-from .grid import Grid
-from .window import Window, place_window
+from .geometry.grid import Grid
+from .geometry.window import Window, place_window
+from .layers.covariates import Covariates
+from .layers.overlay import could_be_degrees, distinct_grids, fits, with_crs
 
 
 def assemble_domain(

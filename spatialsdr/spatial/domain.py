@@ -9,11 +9,11 @@ from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent
 from .._types import Array, Bounds
-from .alignment import map_grid, overlap
-from .covariates import Covariates
-from .crs import area_scale, crs_name, is_geographic
-from .grid import Grid
-from .window import is_rectangle, rectangle
+from .geometry.crs import area_scale, crs_name, is_geographic
+from .geometry.grid import Grid
+from .geometry.window import is_rectangle, rectangle
+from .layers.covariates import Covariates
+from .layers.overlay import map_grid, overlap
 
 _OVERVIEW_CELLS = 1_000_000
 

@@ -8,12 +8,12 @@ import pandas as pd
 from scipy.stats import ranksums
 
 from .. import simulate
-from ..analysis.dimension import select_dimension
-from ..analysis.evaluation import evaluate
+from ..inference.dimension import select_dimension
+from ..inference.evaluation import evaluate
+from ..modelling.sample import Sample
 from ..reduction import DR, SAVE, SIR, WPSVM, IndexModel, KernelWPSVM, subspace_distance
-from ..reduction.printed import printed_kernel_wpsvm, printed_wpsvm
+from ..reduction.machines.printed import printed_kernel_wpsvm, printed_wpsvm
 from ..scene import SpatialScene
-from ..spatial.sample import Sample
 from .replication import Replication, printed_figures
 
 _SETTINGS = ["model", "scale", "p", "side"]

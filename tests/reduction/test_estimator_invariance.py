@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from spatialsdr.reduction import SAVE, WPSVM, KernelWPSVM
+from spatialsdr.reduction.algebra.whitening import redundant_columns
 from spatialsdr.reduction.pipelines import fit_copy
-from spatialsdr.reduction.whitening import redundant_columns
 
 
 def assert_invariant(estimator, X, y):

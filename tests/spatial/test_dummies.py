@@ -5,7 +5,7 @@ from builders import PLOT, plot_layers, preferring, uniform_points
 from scipy.stats import norm
 
 import spatialsdr as sdr
-from spatialsdr.spatial.thinning import kernel_intensity, survivors
+from spatialsdr.spatial.sampling.thinning import kernel_intensity, survivors
 
 BOW_TIE = shapely.Polygon([(0, 0), (1000, 500), (1000, 0), (0, 500)])
 HOLED = shapely.box(*PLOT) - shapely.Point(500, 250).buffer(200)

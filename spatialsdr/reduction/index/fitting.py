@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from ..._types import Array
-from ..clumping import summing_matrix
-from ..link_basis import link_basis
-from ..logistic import Expansion, Likelihood
-from ..whitening import COLLINEAR_VARIANCE
+from ..algebra.whitening import COLLINEAR_VARIANCE
+from .field import summing_matrix
+from .link_basis import link_basis
+from .logistic import Expansion, Likelihood
 
 _MOST_STEPS = 40
 

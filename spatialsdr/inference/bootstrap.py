@@ -1,0 +1,108 @@
+"""Intervals for the loadings, from resampled spatial blocks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._display import Displayed
+from .._parallel import run_each
+from .._types import Array
+from ..modelling.fit import Fit
+from ..reduction.pipelines import linear_basis, predictors_of
+from .blocks import Blocks
+from .rotation import aligning
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bootstrap(Displayed):
+    """The result of :func:`bootstrap`.
+
+    Attributes
+    ----------
+    loadings, lower, upper, standard_error : DataFrame
+        Covariates x predictors.
+    replicates : ndarray of shape (n_resamples, covariates, predictors)
+        The aligned loadings of the refits.
+    level, block_size : float
+    n_blocks : int
+    """
+
+    loadings: pd.DataFrame
+    lower: pd.DataFrame
+    upper: pd.DataFrame
+    standard_error: pd.DataFrame
+    replicates: Array
+    level: float
+    block_size: float
+    n_blocks: int
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each predictor and covariate: ``loading``, ``lower`` and ``upper``."""
+        parts = {"loading": self.loadings, "lower": self.lower, "upper": self.upper}
+        table = pd.DataFrame({name: part.unstack() for name, part in parts.items()})
+        return table.rename_axis(["predictor", "covariate"])
+
+    def _heading(self) -> str:
+        return f"{self.level:.0%} intervals from {self.n_blocks} blocks of side {self.block_size:g}"
+
+
+def bootstrap(
+    fit: Fit,
+    *,
+    n_resamples: int = 100,
+    block_size: float | None = None,
+    level: float = 0.95,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Bootstrap:
+    """Intervals for a linear fit's loadings that allow for clumping.
+
+    Square blocks of the window are drawn with replacement, with their events and dummies, and the
+    estimator is refitted, thinning and selection of covariates included. Each refit is rotated to
+    match the fit. An interval is the loading ± Student's t times the refits' root mean square
+    distance from it.
+
+    Parameters
+    ----------
+    fit : SceneFit
+    n_resamples : int
+    block_size : float, optional
+        By default the smallest side at which the variance between blocks has levelled off.
+    level : float
+    """
+    if not fit.is_linear:
+        raise ValueError(
+            "Only a linear fit has loadings to bootstrap. Use importance(fit) for this one."
+        )
+    sample, recipe = fit.rows, fit.recipe
+    blocks = Blocks.of(fit.survey, sample, block_size)
+    multiplier, loadings = blocks.multiplier(level), fit.loadings
+    window = sample.X[sample.y == 0]
+    reference = predictors_of(fit.estimator, window)
+    deviations = fit.sample.X[fit.sample.y == 0].std().to_numpy()[:, None]
+
+    def refit(drawn: Array) -> Array:
+        rows = blocks.resample(drawn)
+        fitted = recipe.fit(rows)
+        return (
+            deviations
+            * linear_basis(fitted, rows.X)
+            @ aligning(predictors_of(fitted, window), reference)
+        )
+
+    draws = blocks.draws(n_resamples, random_state)
+    replicates = np.array(run_each(refit, draws, n_jobs=n_jobs, label="Bootstrap"))
+    error = 0 * loadings + np.sqrt(((replicates - loadings.to_numpy()) ** 2).mean(axis=0))
+    reach = multiplier * error
+    return Bootstrap(
+        loadings,
+        loadings - reach,
+        loadings + reach,
+        error,
+        replicates,
+        level,
+        blocks.size,
+        blocks.count,
+    )

@@ -1,0 +1,152 @@
+"""How many sufficient predictors there are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._display import Displayed
+from .._messages import listing, require_count
+from .._types import Array
+from ..modelling.fit import Fit
+from ..modelling.recipe import Recipe
+from ..modelling.survey import Survey
+from ..reduction import DR, IndexModel
+from ..reduction.index.estimator import MOST_COMPONENTS
+from ..reduction.machines.printed import printed_wpsvm
+from ..spatial.sampling.folds import ChessboardSplit
+from .cvbic import cvbic
+from .scores import gain_terms
+from .shift import shift_test
+
+_ESTIMATORS = {"cv": IndexModel, "cvbic": printed_wpsvm, "ratio": DR}
+# What a further predictor must gain, in standard errors.
+_MARGIN = 0.5
+# The log prior odds against it, where there is evidence to weigh too.
+_PRIOR_ODDS = 1.5
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dimension(Displayed):
+    """The chosen `n_components`, and the `table`, by dimension, that `method` chose it from."""
+
+    n_components: int
+    method: str
+    table: pd.DataFrame
+    #: The shift test's p-value, where that test is why the answer is 0.
+    pvalue: float | None = None
+
+    def _heading(self) -> str:
+        if self.pvalue is not None:
+            return f"0, as the shift test gives p = {self.pvalue:.2g}"
+        return f"{self.n_components}, by method {self.method!r}"
+
+
+def select_dimension(
+    scene: Survey,
+    estimator: Any = None,
+    *,
+    method: str = "cv",
+    max_components: int = 3,
+    alpha: float = 0.05,
+    cell_size: float | None = None,
+    n_dummies: int | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Dimension:
+    """Choose the number of predictors.
+
+    Parameters
+    ----------
+    scene : SpatialScene
+    estimator : optional
+        By default IndexModel for "cv", the printed WPSVM for "cvbic" and DR for "ratio".
+    method : {"cv", "cvbic", "ratio"}
+        "cv" takes a further predictor only if it raises the held-out likelihood on a four-colour
+        chessboard by half a standard error; it alone can answer 0. For IndexModel, the
+        change in its log evidence, less 1.5, counts as so many standard errors too. "cvbic" is
+        the dissertation's cross-validated BIC, and "ratio" the largest ratio of consecutive
+        eigenvalues, as in spatstat's ``dimhat``.
+    max_components : int
+        The most that "cv" tries.
+    alpha : float
+        "cv" answers 0 unless :func:`shift_test` gives a p-value this small; 1 skips that test.
+    cell_size
+        As in :meth:`SpatialScene.folds`.
+    n_dummies, random_state
+        As in :func:`evaluate`.
+
+    Returns
+    -------
+    Dimension
+        For "cv" its table has the held-out ``gain`` per event with its standard error, and the
+        ``improvement`` on the best smaller dimension with its own.
+    """
+    if method not in _ESTIMATORS:
+        raise ValueError(f"method must be one of {listing(_ESTIMATORS)}; got {method!r}.")
+    estimator = _ESTIMATORS[method]() if estimator is None else estimator
+    fit = Fit(scene, Recipe.default(estimator, scene, n_dummies=n_dummies, seed=random_state))
+    if method == "ratio":
+        return _by_ratio(fit.eigenvalues)
+    if method == "cvbic":
+        count, table = cvbic(fit, scene.folds(cell_size))
+        return Dimension(count, method, table)
+    most = require_count("max_components", max_components, most=MOST_COMPONENTS)
+    return held_out_dimension(fit, scene.folds(cell_size, n_colors=4), alpha, n_jobs, most)
+
+
+def held_out_dimension(
+    fit: Fit, board: ChessboardSplit, alpha: float, n_jobs: int | None = None, most: int = 3
+) -> Dimension:
+    rows = fit.rows
+    squares = board.square_numbers(rows.coordinates)
+
+    def assess(count: int) -> tuple[Array, float]:
+        """Each square's held-out gain, and IndexModel's evidence from all rows."""
+        sized, terms = fit.with_components(count), np.empty(len(rows))
+        for fold in sized.folds(board, n_jobs):
+            terms[fold.rows] = gain_terms(fold.log_odds, rows.y[fold.rows])
+        has_evidence = isinstance(fit.recipe.estimator, IndexModel)
+        evidence = sized.estimator.evidence_ if has_evidence else np.nan
+        return np.bincount(squares, terms) / rows.y.sum(), evidence
+
+    # Patches wider than the squares can leak between folds, which a shift is not fooled by.
+    if alpha < 1:
+        pvalue = shift_test(fit.survey, random_state=fit.recipe.sampling.seed).pvalue
+        if pvalue > alpha:
+            return replace(_by_gain([assess(1)]), n_components=0, pvalue=pvalue)
+    return _by_gain(map(assess, range(1, min(most, rows.X.shape[1]) + 1)))
+
+
+def _by_gain(results: Iterable[tuple[Array, float]]) -> Dimension:
+    """Take dimensions until one fails. Squares, not events, are the replicates."""
+
+    def total(parts: Array) -> tuple[float, float]:
+        return float(parts.sum()), float(parts.std(ddof=1) * np.sqrt(len(parts)))
+
+    chosen, best, rows = 0, np.zeros(1), [(0.0, 0.0, 0.0, 0.0, np.nan)]
+    for count, (parts, evidence) in enumerate(results, 1):
+        improvement, error = total(parts - best)
+        rows.append((*total(parts), improvement, error, evidence))
+        support = improvement / (error + 1e-9) + np.nan_to_num(
+            evidence - rows[chosen][-1] - _PRIOR_ODDS
+        )
+        if improvement > 0 and support > _MARGIN:
+            chosen, best = count, parts
+        # Two predictors may show together what neither shows alone.
+        elif count >= 2:
+            break
+    table = pd.DataFrame(
+        rows, columns=["gain", "gain_se", "improvement", "improvement_se", "evidence"]
+    )
+    return Dimension(chosen, "cv", table.dropna(axis=1, how="all").rename_axis("n_components"))
+
+
+def _by_ratio(eigenvalues: Array) -> Dimension:
+    # Zeros that come of constant or collinear columns would always give the largest ratio.
+    values = pd.Series(eigenvalues[eigenvalues > 0])
+    table = pd.DataFrame({"eigenvalue": values, "ratio": values / values.shift(-1)})
+    table.index = pd.RangeIndex(1, len(values) + 1, name="n_components")
+    return Dimension(int(table["ratio"].fillna(0).idxmax()), "ratio", table)

@@ -1,0 +1,1 @@
+"""From a survey, by a recipe, to a model."""

@@ -1,0 +1,99 @@
+"""The columns that estimators see: numeric layers as they are, a 0/1 column for each class."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._messages import listing
+from .._types import Array
+from ..spatial.layers.source import class_name
+
+_MOST_CLASSES = 250
+# For each layer, None or the names of its class codes.
+ClassNames = Mapping[str, Mapping[float, str] | None]
+
+
+@dataclass(frozen=True)
+class Design:
+    """For each layer, None or its classes as {name: codes}."""
+
+    classes: dict[str, dict[str, list[float]] | None]
+
+    @classmethod
+    def of(cls, layers: ClassNames, blocks: Iterable[Array]) -> "Design":
+        """Fix the classes from all (layers, n) values, so that every sample and fold has them."""
+        classes: dict[str, dict[str, list[float]] | None] = dict.fromkeys(layers)
+        rows = {name: row for row, name in enumerate(layers) if layers[name] is not None}
+        codes = {name: np.empty(0) for name in rows}
+        for values in blocks if rows else ():
+            for name, row in rows.items():
+                codes[name] = np.union1d(codes[name], pd.unique(values[row]))
+                if len(codes[name]) > _MOST_CLASSES:
+                    raise ValueError(
+                        f"A categorical layer may have {_MOST_CLASSES} classes; {name!r} has more. "
+                        "Is it numeric?"
+                    )
+        for name in rows:
+            found: dict[str, list[float]] = {}
+            for code in codes[name].tolist():
+                found.setdefault(class_name(layers[name], code), []).append(code)
+            classes[name] = found
+        design = cls(classes)
+        if (twice := pd.Index(design.columns).duplicated()).any():
+            raise ValueError(f"{listing(np.array(design.columns)[twice])} is a layer and a class.")
+        return design
+
+    @property
+    def columns(self) -> list[str]:
+        return [column for columns in self.columns_by_layer.values() for column in columns]
+
+    @property
+    def columns_by_layer(self) -> dict[str, list[str]]:
+        return {
+            name: [name] if classes is None else [f"{name}={label}" for label in classes]
+            for name, classes in self.classes.items()
+        }
+
+    @property
+    def slices(self) -> dict[str, slice]:
+        """Where each layer's columns stand."""
+        ends = np.cumsum([0, *map(len, self.columns_by_layer.values())]).tolist()
+        return dict(zip(self.classes, map(slice, ends, ends[1:]), strict=True))
+
+    @property
+    def numeric(self) -> list[str]:
+        return [name for name, classes in self.classes.items() if classes is None]
+
+    @property
+    def categorical(self) -> list[str]:
+        return [name for name, classes in self.classes.items() if classes is not None]
+
+    def encode(self, values: Array) -> pd.DataFrame:
+        """The table for a (layers, n) array. A class that the domain lacks has every column 0."""
+        if len(self.numeric) < len(self.classes):
+            rows = []
+            for row, classes in zip(values, self.classes.values(), strict=True):
+                rows += [row] if classes is None else [np.isin(row, c) for c in classes.values()]
+            values = np.stack(rows, dtype=float)
+        return pd.DataFrame(values.T, columns=self.columns, copy=False)
+
+    def recoded(self, layers: ClassNames) -> "Design":
+        """The same columns for other layers, whose classes may have other codes."""
+        return Design(
+            {
+                name: None if classes is None else _recode(classes, layers[name] or {})
+                for name, classes in self.classes.items()
+            }
+        )
+
+
+def _recode(classes: dict[str, list[float]], named: Mapping[float, str]) -> dict[str, list[float]]:
+    """Match classes by name where both layers have names, and by code otherwise."""
+    recoded = {}
+    for label, codes in classes.items():
+        by_name = [code for code, text in named.items() if text == label]
+        had_no_name = label == f"{codes[0]:.10g}"
+        recoded[label] = by_name or [code for code in codes if had_no_name or code not in named]
+    return recoded

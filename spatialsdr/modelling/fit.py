@@ -1,0 +1,137 @@
+"""A survey, a recipe and what they give. Each part is worked out once, when first asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from .._parallel import run_each
+from .._types import Array
+from ..reduction.index.link import Link
+from ..reduction.pipelines import final_step, predictors_of, with_components
+from ..spatial.layers.covariates import Covariates
+from ..spatial.sampling.folds import ChessboardSplit
+from .extrapolation import TrainingRange
+from .mapping import mapped_layers
+from .model import TableModel
+from .recipe import Recipe, link_of
+from .reduction import Described, Reduction
+from .sample import Sample
+from .survey import Survey
+
+# Refits of a census of more pixels than the first number get the second number of dummies.
+_MOST_PIXELS, _STAND_INS = 20_000, 8_000
+
+
+@dataclass(frozen=True)
+class Fold:
+    """An estimator and link learned without the held-out `rows`, and their log odds for those."""
+
+    rows: Array
+    estimator: Any
+    link: Link
+    log_odds: Array
+
+
+class Fit(Described):
+    """The work that the checks of one recipe on one survey share."""
+
+    def __init__(self, survey: Survey, recipe: Recipe, sample: Sample | None = None) -> None:
+        self.survey, self.recipe, self._sample = survey, recipe, sample
+        self._folds: dict[tuple[float, int], list[Fold]] = {}
+        self._by_dimension: dict[int, Self] = {}
+
+    @property
+    def sample(self) -> Sample:
+        """The rows that the estimator saw."""
+        if self._sample is None:
+            self._sample = self.survey.draw(self.recipe.sampling).thinned()
+        return self._sample
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted copy."""
+        if (events := self.sample.y.sum()) < 2:
+            raise ValueError(f"A fit needs at least 2 events; got {events}.")
+        return self.recipe.fit(self.sample)
+
+    @cached_property
+    def reduction(self) -> Reduction:  # type: ignore[override]
+        return Reduction.of(self.survey.design, self.estimator, self.sample.X[self.sample.y == 0])
+
+    @cached_property
+    def scores(self) -> Array:
+        """The predictors at each row of the sample."""
+        return predictors_of(self.estimator, self.sample.X)
+
+    @cached_property
+    def rows(self) -> Sample:
+        # What refits and the link start from: unthinned, so the dummies stand for the window.
+        sampling, survey = self.recipe.sampling, self.survey
+        count = sampling.n_dummies or survey.domain.grid.size
+        is_census = sampling.is_census or sampling.method == "pixels"
+        if is_census and survey.background.records is None and count > _MOST_PIXELS:
+            count = max(_STAND_INS, 4 * survey.n_events)
+            return survey.draw(replace(sampling, n_dummies=count, method="halton"))
+        return self.sample.before_thinning or self.sample
+
+    @cached_property
+    def model(self) -> TableModel:
+        domain, events, design = self.survey.domain, self.survey.events, self.survey.design
+        valid, values = domain.valid_cells(domain.overview)
+        areas = domain.ground_area(domain.overview.centres()[valid])
+        cells = (block for _, block in domain.pixels())
+        return TableModel.of(
+            self.reduction,
+            link_of(self.estimator, self.rows, self.sample),
+            TrainingRange.of(design, chain([events.values], cells)),
+            events=design.encode(events.values),
+            counts=events.counts,
+            window=design.encode(values),
+            areas=areas * domain.area / areas.sum(),
+            notes=self.survey.notes,
+        )
+
+    def predictors(self) -> Covariates:
+        return mapped_layers(self.survey.domain, self.survey.design, self.reduction, self.names)
+
+    def with_components(self, count: int) -> Self:
+        """The same recipe on the same rows, for another number of predictors."""
+        if count == final_step(self.recipe.estimator).n_components:
+            return self
+        if count not in self._by_dimension:
+            recipe = replace(self.recipe, estimator=with_components(self.recipe.estimator, count))
+            self._by_dimension[count] = type(self)(self.survey, recipe, self._sample)
+        return self._by_dimension[count]
+
+    def folds(self, board: ChessboardSplit, n_jobs: int | None = None) -> list[Fold]:
+        return folds_of([self], board, n_jobs)[0]
+
+
+def folds_of(fits: Sequence[Fit], board: ChessboardSplit, n_jobs: int | None) -> list[list[Fold]]:
+    """Each fit's refits, with one colour of the board held out at a time."""
+    key = board.cell_size, board.n_colors
+    new = [fit for fit in fits if key not in fit._folds]
+    tasks = [
+        (fit.recipe, fit.rows, held_out)
+        for fit in new
+        for _, held_out in board.split(fit.rows.X, fit.rows.y, fit.rows.coordinates)
+    ]
+    folds = iter(run_each(_refit, tasks, n_jobs=n_jobs, label="Held-out fits"))
+    for fit in new:
+        fit._folds[key] = [next(folds) for _ in range(board.n_colors)]
+    return [fit._folds[key] for fit in fits]
+
+
+def _refit(task: tuple[Recipe, Sample, Array]) -> Fold:
+    recipe, rows, held_out = task
+    if rows.y[held_out].all():
+        raise ValueError("A fold has no dummies. Take more dummies, or smaller squares.")
+    training = rows.take(np.delete(np.arange(len(rows)), held_out))
+    thinned = training.thinned()
+    fitted = recipe.fit(thinned)
+    link = link_of(fitted, training, thinned)
+    return Fold(held_out, fitted, link, link(predictors_of(fitted, rows.X.iloc[held_out])))

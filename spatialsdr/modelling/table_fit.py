@@ -1,0 +1,94 @@
+"""A model from tables of the layers' values, where there is no map to draw dummies from."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .._messages import listing, noting, require_column, tell
+from ..reduction.index.link import Link
+from ..reduction.pipelines import fit_copy, predictors_of
+from .design import Design
+from .extrapolation import TrainingRange
+from .model import TableModel
+from .recipe import Recipe
+from .reduction import Reduction
+from .sample import Sampling
+from .tables import table_values
+
+_COORDINATES = ["x", "y"]
+
+
+def model_of_tables(
+    events: pd.DataFrame,
+    background: pd.DataFrame,
+    target_group: pd.DataFrame | None,
+    estimator: Any,
+    categorical: list[str],
+    seed: int,
+) -> TableModel:
+    given = {"events": events, "background": background, "target_group": target_group}
+    tables = {label: _named(table, label) for label, table in given.items() if table is not None}
+    names = [name for name in tables["background"] if name not in (*_COORDINATES, "geometry")]
+    if not names:
+        raise ValueError("background needs a column for each layer; it has only coordinates.")
+    for name in categorical:
+        require_column(tables["background"], name)
+    classed = {*categorical, *(name for name in names if _is_text(tables["background"][name]))}
+    with noting() as notes:
+        parts = [_complete(table, names, classed, label) for label, table in tables.items()]
+    rows = pd.concat(parts, ignore_index=True)
+    source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+    values, classes = table_values(rows, names, classed)
+    design = Design.of(classes, [values])
+    columns = design.encode(values)
+
+    # The last table holds the dummies: the target group, if there is one.
+    fitted_rows = (source == 0) | (source == source[-1])
+    X, y = columns[fitted_rows], (source[fitted_rows] == 0).astype(int)
+    xy = table_values(rows.reindex(columns=_COORDINATES), _COORDINATES, ())[0].T[fitted_rows]
+    positions = xy if np.isfinite(xy).all() else None
+    fitted = fit_copy(Recipe(estimator, Sampling(seed=seed)).estimator, X, y, coordinates=positions)
+    window = columns[source == 1]
+    return TableModel.of(
+        Reduction.of(design, fitted, X[y == 0]),
+        Link.fit(predictors_of(fitted, X), y, positions),
+        TrainingRange.of(design, [values]),
+        events=X[y == 1],
+        counts=y[y == 1],
+        window=window,
+        # An area of one for each event makes the background's mean intensity 1.
+        areas=np.full(len(window), y.sum() / len(window)),
+        notes=notes,
+    )
+
+
+def _named(table: Any, label: str) -> pd.DataFrame:
+    if not isinstance(table, pd.DataFrame):
+        raise TypeError(f"{label} must be a DataFrame; got {type(table).__name__}.")
+    return pd.DataFrame(table).rename(
+        columns=lambda name: low if (low := str(name).lower()) in _COORDINATES else str(name)
+    )
+
+
+def _is_text(column: pd.Series) -> bool:
+    """A stray word among numbers is a mistake to report, not a class."""
+    filled = column.dropna()
+    return column.dtype == "category" or pd.to_numeric(filled, errors="coerce").isna().mean() > 0.5
+
+
+def _complete(table: pd.DataFrame, names: list[str], classed: set[str], label: str) -> pd.DataFrame:
+    if absent := [name for name in names if name not in table]:
+        raise ValueError(
+            f"{label} has no column {listing(absent)}. Every column of background but x and y is "
+            "taken for a layer, so leave out those that are not."
+        )
+    known = np.isfinite(table_values(table, names, classed)[0])
+    if (count := known.all(axis=0).sum()) < len(table):
+        tell(
+            f"Dropped {len(table) - count:,} of {len(table):,} rows of {label}, which have no "
+            f"value in {listing(np.array(names)[~known.all(axis=1)])}."
+        )
+    if count < 2:
+        raise ValueError(f"{label} needs at least 2 complete rows; got {count}.")
+    return table.loc[known.all(axis=0), table.columns.isin([*names, *_COORDINATES])]

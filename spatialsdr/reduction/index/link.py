@@ -1,0 +1,68 @@
+"""A smooth link from a few predictors to the log odds of an event against a dummy."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..._types import Array
+from ..algebra.rows import map_rows
+from ..algebra.whitening import Whitening, fit_whitening
+from .field import HiddenField, cell_numbers
+from .fitting import Candidate, Subset
+from .link_basis import link_basis
+from .logistic import Likelihood
+
+_BLOCKS = 40
+# The scale of the bends in a nearly straight link, and the log prior odds in its favour.
+_STRAIGHT, _ODDS = 0.2, 2.0
+# Beyond this many predictors even the quadratic terms are too many, and the rest are left out.
+_MOST_PREDICTORS = 12
+
+
+@dataclass(frozen=True)
+class Link:
+    """The fitted log odds. They stay level beyond the range of the training predictors."""
+
+    whitening: Whitening
+    low: Array
+    high: Array
+    coefficients: Array
+    dispersion: float = 1.0
+    bend: float = 1.0
+
+    @classmethod
+    def fit(
+        cls, predictors: Array, y: Array, positions: Array | None = None, *, dispersion: float = 1.0
+    ) -> "Link":
+        """Given the rows' `positions`, the link is the smoother the more the events clump."""
+        predictors = predictors[:, :_MOST_PREDICTORS]
+        whitening = fit_whitening(predictors)
+        limits = predictors.min(axis=0), predictors.max(axis=0)
+        rows = np.ascontiguousarray(whitening.apply(predictors).T)
+        if not len(rows):
+            return cls(whitening, *limits, link_basis(0).flat(float(np.mean(y))))
+        identity = np.eye(len(rows))
+        subset = Subset(tuple(range(len(rows))), identity, np.ones(len(rows)), rows)
+        likelihood = Likelihood(np.asarray(y, dtype=float), HiddenField.none(len(y)), dispersion)
+        fit = Candidate.start(likelihood, subset, identity)
+        if positions is not None:
+            dispersion = fit.dispersion(cell_numbers(positions, _BLOCKS)[0])
+            fit = replace(fit, likelihood=replace(likelihood, dispersion=dispersion))
+            # A nearly straight link predicts better, unless the bends pay for themselves.
+            fit = max(
+                fit.optimized(),
+                replace(fit, bend=_STRAIGHT).optimized(),
+                key=lambda f: f.evidence + _ODDS * (f.bend < 1),
+            )
+        return cls(
+            whitening, *limits, fit.optimized(tolerance=1e-3).coefficients, dispersion, fit.bend
+        )
+
+    def __call__(self, predictors: Array) -> Array:
+        basis = link_basis(self.whitening.matrix.shape[1], self.bend)
+
+        def log_odds(rows: Array) -> Array:
+            z = self.whitening.apply(np.clip(rows, self.low, self.high))
+            return (self.coefficients @ basis(z.T))[:, None]
+
+        return map_rows(log_odds, predictors[:, : len(self.low)], width=basis.size // 4)[:, 0]

@@ -1,0 +1,1 @@
+"""Principal support vector machines, and their solver."""

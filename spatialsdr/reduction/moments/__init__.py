@@ -1,0 +1,1 @@
+"""Guan and Wang's estimators."""

@@ -1,0 +1,152 @@
+"""Guan and Wang's (2010) estimators that compare each event with its nearest neighbour."""
+
+import numpy as np
+from scipy.linalg import null_space
+
+from ..._messages import require_count
+from ..._types import Array
+from ..algebra.spectrum import ABSOLUTE_ZERO, leading_directions
+from ..algebra.whitening import Whitening
+from ..linear import PlacedReducer
+from .inverse import directional_matrix
+
+# On a lattice, rounding of the coordinates must not choose between equally near neighbours.
+DISTANCE_TIE = 1e-7
+# Smaller mean squared differences, as a share of the largest, are raised to this before inverting.
+DIFFERENCE_FLOOR = 1e-6
+
+
+class NeighbourReducer(PlacedReducer):
+    """Base of the estimators that also need to know where the events are."""
+
+    whitens_by_window = True
+
+    def _differences(self, events: Array, is_event: Array) -> Array:
+        positions = self._positions(len(is_event))
+        if positions is None:
+            raise ValueError(
+                f"{type(self).__name__} needs the coordinates of the rows; got None. "
+                "Call fit(X, y, coordinates=...) or scene.fit(estimator)."
+            )
+        return neighbour_differences(events, positions[is_event])
+
+
+class NNIR(NeighbourReducer):
+    """Nearest-neighbour inverse regression: directions in which neighbouring events agree.
+
+    The candidate matrix is the inverse of the mean of d dᵀ, where d is the difference between an
+    event's covariates and its nearest neighbour's, whitened by the dummies.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        Most predictors to return.
+
+    Attributes
+    ----------
+    components_, mean_, eigenvalues_, n_components_
+        As in :class:`DR`.
+
+    Notes
+    -----
+    ``fit`` requires ``coordinates``. Events at one location are not each other's neighbours,
+    and equally near neighbours count alike. Directions in which neighbours never differ, such
+    as a class without events, come first. A layer that is merely smoother than the others also
+    ranks high.
+
+    Examples
+    --------
+    >>> generator = np.random.default_rng(0)
+    >>> X, positions = generator.normal(size=(5000, 3)), generator.random((5000, 2))
+    >>> model = NNIR(1).fit(X, abs(X[:, 1]) < 0.2, coordinates=positions)
+    >>> abs(model.components_).round().astype(int)
+    array([[0, 1, 0]])
+    """
+
+    def __init__(self, n_components: int = 2) -> None:
+        self.n_components = n_components
+
+    def _candidate_matrix(self, X: Array, is_event: Array, whitening: Whitening) -> Array:
+        return _floored_inverse(self._differences(whitening.apply(X[is_event]), is_event))
+
+
+class TSE(NeighbourReducer):
+    """Two-step estimation: :class:`DR`'s directions, then :class:`NNIR`'s in their complement.
+
+    The second step projects NNIR's candidate matrix. ``fit`` requires ``coordinates``.
+
+    Parameters
+    ----------
+    n_components : int, default=2
+        Most predictors to return, from both steps together.
+    n_directional : int, default=1
+        How many of them come from DR.
+
+    Attributes
+    ----------
+    components_, mean_, n_components_
+        As in :class:`DR`.
+    eigenvalues_ : ndarray of shape (p,)
+        DR's leading eigenvalues, then the second step's, scaled to start at half the last of
+        DR's. Ratios have meaning only within a step.
+
+    Examples
+    --------
+    >>> generator = np.random.default_rng(0)
+    >>> X, positions = generator.normal(size=(5000, 3)), generator.random((5000, 2))
+    >>> y = (X[:, 0] > 0.8) & (abs(X[:, 1]) < 0.3)
+    >>> abs(TSE().fit(X, y, coordinates=positions).components_).round().astype(int)
+    array([[1, 0, 0],
+           [0, 1, 0]])
+    """
+
+    def __init__(self, n_components: int = 2, *, n_directional: int = 1) -> None:
+        self.n_components = n_components
+        self.n_directional = n_directional
+
+    def _candidate_matrix(self, X: Array, is_event: Array, whitening: Whitening) -> Array:
+        count = require_count("n_directional", self.n_directional, most=int(self.n_components))
+        events = whitening.apply(X[is_event])
+        differences = self._differences(events, is_event)
+        spectrum, first = leading_directions(
+            directional_matrix(events), count, lambda: whitening.apply(X)
+        )
+        values = spectrum[: first.shape[1]]
+        rest = null_space(first.T) if values.size else np.eye(len(first))
+        second = rest.T @ _floored_inverse(differences) @ rest
+        if values.size and second.any():
+            second *= 0.5 * values[-1] / np.linalg.norm(second, 2)
+        return (first * values) @ first.T + rest @ second @ rest.T
+
+
+def neighbour_differences(events: Array, positions: Array) -> Array:
+    """Return the mean of d dᵀ, for the differences d from each event to its nearest neighbour.
+
+    Events at one location take their mean covariates, and tied neighbours share the weight.
+    """
+    # Imported here because scipy.spatial is slow to load and most fits never need it.
+    from scipy.spatial import KDTree
+
+    sites, site_of, counts = np.unique(positions, axis=0, return_inverse=True, return_counts=True)
+    if len(sites) < 2:
+        return np.zeros((events.shape[1], events.shape[1]))
+    means = np.zeros((len(sites), events.shape[1]))
+    np.add.at(means, site_of.ravel(), events)
+    means /= counts[:, None]
+    tree = KDTree(sites)
+    nearest = tree.query(sites, k=2)[0][:, 1]
+    within = tree.query_ball_point(sites, nearest * (1 + DISTANCE_TIE))
+    sizes = np.array([len(found) for found in within])
+    # Each site also finds itself, which adds a difference of zero.
+    origins = np.repeat(np.arange(len(sites)), sizes)
+    differences = means[origins] - means[np.concatenate(within)]
+    differences *= np.sqrt(counts / (sizes - 1))[origins, None]
+    return differences.T @ differences / len(events)
+
+
+def _floored_inverse(differences: Array) -> Array:
+    values, vectors = np.linalg.eigh(differences)
+    largest = values.max(initial=0)
+    if largest <= ABSOLUTE_ZERO:
+        return np.zeros_like(differences)
+    return (vectors / np.maximum(values, DIFFERENCE_FLOOR * largest)) @ vectors.T

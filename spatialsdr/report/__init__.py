@@ -1,1 +1,0 @@
-"""The recommended analysis in one call, and its HTML report."""

@@ -1,0 +1,1 @@
+"""Covariate layers, and where their values come from."""

@@ -1,0 +1,31 @@
+"""A value for each polygon, as a layer."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+
+from ...._types import Array
+from ...geometry.grid import Grid, Span
+from ..source import Source
+
+
+class PolygonSource(Source):
+    """The value of the polygon under each cell's centre; of the smallest, where they overlap."""
+
+    def __init__(self, polygons: Array, values: Array, grid: Grid) -> None:
+        order = np.lexsort([values, -shapely.area(polygons)])
+        self._polygons, self._values, self.grid = polygons[order], values[order], grid
+        self._tree = shapely.STRtree(self._polygons)
+
+    def read(self, bands: Sequence[int], span: Span) -> Array:
+        from affine import Affine
+        from rasterio.features import rasterize
+
+        part = self.grid.part(*span)
+        cells = np.full(part.shape, np.nan)
+        near = np.sort(self._tree.query(shapely.box(*part.bounds)))
+        if len(near) and part.size:
+            shapes = zip(self._polygons[near], self._values[near], strict=True)
+            rasterize(shapes, out=cells, transform=Affine(*part.transform))
+        return cells[None]

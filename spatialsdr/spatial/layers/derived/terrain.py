@@ -1,0 +1,65 @@
+"""Slope, aspect and convexity from elevation."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...._types import Array
+from ...geometry.crs import unit_lengths
+from ...geometry.grid import Grid, Span
+from ..source import ComputedSource, Layer
+
+MEASURES = ("slope", "northness", "eastness", "convexity")
+
+
+class TerrainSource(ComputedSource):
+    """The `MEASURES` of an elevation layer, from each cell's eight neighbours (Horn's method)."""
+
+    depth = 128
+
+    def __init__(self, elevation: Layer, z_factor: float) -> None:
+        self.elevation, self.z_factor, self.grid = elevation, z_factor, elevation.grid
+
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
+        z = _neighbours(self._with_rim(span))
+        per_column = np.mean([z[i, 1] - z[i, -1] for i in (-1, 0, 0, 1)], axis=0) / 2
+        per_row = np.mean([z[1, j] - z[-1, j] for j in (-1, 0, 0, 1)], axis=0) / 2
+        east, north = self.z_factor * _ground_gradient(per_column, per_row, self.grid.part(*span))
+        steepness = np.hypot(east, north)
+        # A slope faces downhill, and flat ground faces nowhere.
+        facing = -1 / np.where(steepness == 0, np.inf, steepness)
+        convexity = z[0, 0] - (sum(z.values()) - z[0, 0]) / 8
+        measures = [np.degrees(np.arctan(steepness)), north * facing, east * facing, convexity]
+        return np.where(np.isnan(z[0, 0]), np.nan, [measures[band] for band in bands])
+
+    def _with_rim(self, span: Span) -> Array:
+        """The span's elevations and one more cell all round, NaN beyond the layer."""
+        wider, padding = [], []
+        for part, count in zip(span, self.grid.shape, strict=True):
+            wider.append(slice(max(part.start - 1, 0), min(part.stop + 1, count)))
+            padding.append((int(part.start == 0), int(part.stop == count)))
+        [values] = self.elevation.source.read([self.elevation.band], (wider[0], wider[1]))
+        return np.pad(values.astype(float), padding, constant_values=np.nan)
+
+
+def _neighbours(rimmed: Array) -> dict[tuple[int, int], Array]:
+    """Elevations by offset. Missing neighbours continue the local plane, so edges are kept."""
+    height, width = rimmed.shape[0] - 2, rimmed.shape[1] - 2
+    offsets = [(i, j) for i in (-1, 0, 1) for j in (-1, 0, 1)]
+    given = {(i, j): rimmed[1 + i : 1 + i + height, 1 + j : 1 + j + width] for i, j in offsets}
+    z = {(0, 0): given[0, 0]}
+    for i, j in sorted(offsets, key=np.count_nonzero)[1:]:
+        if i and j:
+            guess = z[i, 0] + z[0, j] - z[0, 0]
+        else:
+            guess = z[0, 0] + np.nan_to_num(z[0, 0] - given[-i, -j])
+        z[i, j] = np.where(np.isnan(given[i, j]), guess, given[i, j])
+    return z
+
+
+def _ground_gradient(per_column: Array, per_row: Array, grid: Grid) -> Array:
+    a, b, _, d, e, _ = grid.transform
+    on_map = np.stack([e * per_column - d * per_row, a * per_row - b * per_column]) / (
+        a * e - b * d
+    )
+    return on_map / unit_lengths(grid.centres(), grid.crs, grid.bounds).T.reshape(on_map.shape)

@@ -1,0 +1,1 @@
+"""Points of the domain: events, dummies, thinning and folds."""

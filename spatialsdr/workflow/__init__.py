@@ -1,0 +1,1 @@
+"""Whole analyses in one call, and their HTML reports."""

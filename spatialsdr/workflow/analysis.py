@@ -1,0 +1,186 @@
+"""The recommended choices, made in order."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.pipeline import make_pipeline
+
+from .._display import Displayed, Prose
+from .._messages import require_count
+from .._types import FilePath
+from ..fit import SceneFit
+from ..inference.attempts import Attempts
+from ..inference.bootstrap import Bootstrap, bootstrap
+from ..inference.dimension import Dimension, held_out_dimension
+from ..inference.evaluation import held_out_scores
+from ..inference.importance import importance
+from ..inference.response import ResponseCurves, response_curves
+from ..inference.shift import ShiftTest, shift_test
+from ..inference.summary import ALPHA, as_prose, findings
+from ..io.writers import write_bytes
+from ..modelling.recipe import Recipe
+from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
+from ..reduction.pipelines import final_step
+from ..scene import SpatialScene
+from ..screening import HOLP
+
+# With more columns than the first, the second number of them is screened in before each fit.
+_MOST_COLUMNS, _SCREENED = 60, 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(Displayed):
+    """The result of :func:`analyze`. A step that the scene did not allow is None.
+
+    Attributes
+    ----------
+    fit : SceneFit
+        Of the `method` chosen.
+    method : str
+    test : ShiftTest
+    dimension : Dimension
+    comparison : DataFrame
+        From :func:`evaluate`.
+    intervals : Bootstrap
+        For a linear fit.
+    curves : ResponseCurves
+    importance : DataFrame
+        Of the layers in the kernel fit, where that was chosen or predicts clearly better.
+    notes : list of str
+        Why any step was left out.
+    settings : dict
+    """
+
+    fit: SceneFit
+    method: str
+    test: ShiftTest | None
+    dimension: Dimension | None
+    comparison: pd.DataFrame | None
+    intervals: Bootstrap | None
+    curves: ResponseCurves | None
+    importance: pd.DataFrame | None
+    notes: list[str]
+    settings: dict[str, Any]
+
+    @property
+    def findings(self) -> dict[str, str]:
+        scores = None if self.comparison is None else self.comparison.loc[self.method]
+        return findings(self.fit, self.test, self.dimension, scores, self.intervals)
+
+    def summary(self) -> Prose:
+        """The findings in plain words."""
+        return as_prose(self.findings | {"Not done:": " ".join(self.notes)})
+
+    def to_html(
+        self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
+    ) -> Path:
+        """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
+        from .page import analysis_page
+
+        return write_bytes(analysis_page(self, title).encode(), path, overwrite=overwrite)
+
+    def _heading(self) -> str:
+        return f"{self.method} gives {', '.join(self.fit.names)}"
+
+    def _shown(self) -> pd.DataFrame | None:
+        return self.comparison
+
+    def _repr_html_(self) -> str:
+        return super()._repr_html_() + self.summary()._repr_html_()
+
+
+def analyze(
+    scene: SpatialScene,
+    estimator: Any = None,
+    *,
+    n_components: int | None = None,
+    n_resamples: int = 50,
+    cell_size: float | None = None,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> Analysis:
+    """Test for habitat, choose the dimension and the estimator, and put intervals on the fit.
+
+    IndexModel, WPSVM, DR and KernelWPSVM are compared on a four-colour chessboard, and the linear
+    one with the best held-out AUC is fitted, since its loadings can be read. Past 60 covariates
+    each is preceded by a screen that keeps 20.
+
+    Parameters
+    ----------
+    scene : SpatialScene
+    estimator : optional
+        Fit this one as it is, whatever the comparison says.
+    n_components : int, optional
+        By default what :func:`select_dimension` finds, and at least 1.
+    n_resamples : int
+        For the intervals and the response curves.
+    cell_size : float, optional
+        Of the chessboard.
+    """
+    require_count("n_resamples", n_resamples, least=10)
+    attempt = Attempts()
+    shared: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
+    board = scene.folds(cell_size, n_colors=4)
+    on_board: dict[str, Any] = shared | {"cell_size": board.cell_size}
+
+    def unfitted(
+        step: Any, *, screened: bool = len(scene.design.columns) > _MOST_COLUMNS
+    ) -> SceneFit:
+        whole = make_pipeline(HOLP(_SCREENED), step) if screened else step
+        return SceneFit(scene, Recipe.default(whole, scene, seed=random_state))
+
+    index = unfitted(IndexModel(1))
+    test = attempt("Shift test", lambda: shift_test(scene, random_state=random_state))
+    dimension = attempt(
+        "Dimension", lambda: held_out_dimension(index, board, ALPHA if test else 1, n_jobs)
+    )
+    found = max(dimension.n_components, 1) if dimension else 1
+    count = found if n_components is None else require_count("n_components", n_components)
+    rivals = {
+        "IndexModel": index.with_components(count),
+        "WPSVM": unfitted(WPSVM(count)),
+        "DR": unfitted(DR(count)),
+        "KernelWPSVM": unfitted(KernelWPSVM(count, random_state=random_state)),
+    }
+    method = "WPSVM"
+    if estimator is not None:
+        rivals[method := type(final_step(estimator)).__name__] = unfitted(estimator, screened=False)
+    comparison = attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
+    if estimator is None and comparison is not None:
+        method = comparison["auc"].drop("KernelWPSVM").idxmax()
+    fit = rivals[method].completed()
+    resampling = shared | {"n_resamples": n_resamples}
+    intervals = (
+        attempt("Intervals", lambda: bootstrap(fit, **resampling)) if fit.is_linear else None
+    )
+    curves = attempt("Response curves", lambda: response_curves(fit, **resampling | on_board))
+    lead = 0 if comparison is None else comparison["auc"]["KernelWPSVM"] - comparison["auc"][method]
+    weights = None
+    if lead > 0.01 or not fit.is_linear:
+        kernel = rivals["KernelWPSVM"] if fit.is_linear else fit
+        weights = attempt("Importance", lambda: importance(kernel, **on_board))
+    settings = {
+        "estimator": " ".join(repr(fit.estimator).split()),
+        "chosen": "by held-out AUC"
+        if estimator is None and comparison is not None
+        else "in advance",
+        "dummies": int((fit.sample.y == 0).sum()),
+        "chessboard square": board.cell_size,
+        "resamples": n_resamples,
+        "block size": curves and curves.block_size,
+        "seed": random_state,
+    }
+    return Analysis(
+        fit,
+        method,
+        test,
+        dimension,
+        comparison,
+        intervals,
+        curves,
+        weights,
+        attempt.reasons,
+        settings,
+    )

@@ -1,0 +1,149 @@
+"""Reports as single HTML pages, with the figures inside them."""
+
+import platform
+from base64 import b64encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader
+
+from .. import plot
+from .._display import html_table
+from ..inference.community import Community
+from ..plot.figures import as_png
+from ..scene import SpatialScene
+from ..spatial.geometry.crs import crs_name
+
+if TYPE_CHECKING:
+    from .analysis import Analysis
+
+_PACKAGES = ("spatialsdr", "numpy", "scipy", "pandas", "scikit-learn", "geopandas", "rasterio")
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading, how to read what follows, a figure, and a table that may be folded away."""
+
+    heading: str
+    guide: str
+    drawing: Any = None
+    table: pd.DataFrame | None = None
+
+    def rendered(self) -> dict[str, Any]:
+        return {
+            "heading": self.heading,
+            "guide": self.guide,
+            "image": None
+            if self.drawing is None
+            else b64encode(as_png(self.drawing, 120)).decode(),
+            "table": None if self.table is None else html_table(self.table),
+        }
+
+
+def analysis_page(analysis: "Analysis", title: str) -> str:
+    sections = _analysis_sections(analysis)
+    return _page(
+        title, analysis.fit.scene, analysis.findings, analysis.notes, sections, analysis.settings
+    )
+
+
+def community_page(
+    community: Community, scene: SpatialScene, title: str, settings: dict[str, Any]
+) -> str:
+    table = community.table
+    answer = (
+        f"For {(table['qvalue'] <= 0.05).sum()} of the {table['qvalue'].count()} groups "
+        "tested, at a "
+        f"false-discovery rate of 5%. Another {len(community.skipped)} were too small to fit."
+    )
+    guide = "Each row is one group's first predictor. Red covariates raise it, blue ones lower it."
+    sections = [
+        Section("Loadings", guide, plot.community(community) if community.fits else None),
+        Section(
+            "Groups",
+            "auc is held out, and qvalue allows for testing many groups.",
+            None,
+            community.overview,
+        ),
+    ]
+    return _page(title, scene, {"Does habitat matter?": answer}, [], iter(sections), settings)
+
+
+def _analysis_sections(analysis: "Analysis") -> Iterator[Section]:
+    fit, intervals = analysis.fit, analysis.intervals
+    yield Section(
+        "Maps", "Each map is one combination of the layers. Dots are the events.", fit.plot()
+    )
+    yield Section(
+        "Loadings",
+        "How far each predictor moves for one standard deviation of each covariate."
+        + (
+            " Lines are intervals from resampled blocks, one covariate at a time."
+            if intervals
+            else ""
+        ),
+        plot.loadings(intervals or fit),
+        intervals.table if intervals else fit.loadings,
+    )
+    if analysis.curves:
+        guide = "Events per area, relative to the window's mean, on squares left out of the fit."
+        yield Section("Response", guide, plot.responses(analysis.curves))
+    guide = "Dummies stand for the whole window. These rows were fitted, so the gap is flattered."
+    yield Section("Events against dummies", guide, plot.scatter(fit))
+    if analysis.comparison is not None:
+        guide = (
+            "Held-out scores and their spread over four folds. auc is 0.5, and gain 0, "
+            "without skill. "
+            "The best of several scores is a little optimistic."
+        )
+        yield Section("Methods compared", guide, None, analysis.comparison)
+    if analysis.importance is not None:
+        guide = "The held-out skill that the kernel fit loses when one layer is shuffled."
+        yield Section(
+            "Importance", guide, plot.importance(analysis.importance), analysis.importance
+        )
+    if analysis.dimension:
+        guide = "Held-out gain of IndexModel by the number of predictors, with one standard error."
+        yield Section(
+            "Dimension", guide, plot.dimension(analysis.dimension), analysis.dimension.table
+        )
+    if analysis.test:
+        guide = (
+            "How far the events' mean and spread lie from those of shifted events, in "
+            "standard deviations."
+        )
+        yield Section("Shift test", guide, None, analysis.test.table.sort_values("pvalue").head(10))
+    yield Section(
+        "Layers",
+        "The covariates within the window.",
+        plot.covariates(fit.scene),
+        fit.scene.covariates.describe(),
+    )
+
+
+def _page(
+    title: str,
+    scene: SpatialScene,
+    findings: dict[str, str],
+    notes: list[str],
+    sections: Iterator[Section],
+    settings: dict[str, Any],
+) -> str:
+    dropped = scene.dropped["reason"].value_counts()
+    environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    return environment.get_template("page.html").render(
+        title=title,
+        scene=f"{scene.n_events:,} events, {len(scene.covariates)} layers, {crs_name(scene.crs)}",
+        findings=findings,
+        notes=[
+            *(f"Rows dropped, {reason}: {count:,}." for reason, count in dropped.items()),
+            *notes,
+        ],
+        sections=[section.rendered() for section in sections],
+        settings={name: value for name, value in settings.items() if value is not None},
+        versions={"Python": platform.python_version()}
+        | {name: version(name) for name in _PACKAGES},
+    )

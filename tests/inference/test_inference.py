@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+import shapely
+from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+
+import spatialsdr as sdr
+from spatialsdr import simulate
+from spatialsdr.inference.rotation import aligning
+from spatialsdr.inference.scores import boyce, gain
+from spatialsdr.inference.shift import ShiftTester
+
+TRIANGLE = shapely.Polygon([(0, 0), (1, 0), (0.3, 1)])
+
+
+def clumped(seed, window=(0, 0, 1, 1), **options):
+    layers = simulate.gaussian_fields(3, shape=(32, 32), random_state=seed)
+    xy = simulate.thomas(300, window=window, random_state=seed + 1000, **options)
+    return sdr.SpatialScene(xy, layers, window=window)
+
+
+def test_gain_is_the_log_likelihood_ratio_per_event():
+    # Nine events in the half that is predicted to be three times as intense, and one in the other.
+    y, scores = (
+        np.repeat([1, 1, 0, 0], [9, 1, 50, 50]),
+        np.log(np.repeat([3, 1, 3, 1], [9, 1, 50, 50])) + 7,
+    )
+    assert gain(scores, y) == pytest.approx(0.9 * np.log(1.5) + 0.1 * np.log(0.5))
+
+
+def test_boyce_index():
+    scores = np.r_[np.linspace(0, 1, 2000) ** 0.5, np.linspace(0, 1, 2000)]
+    y = np.repeat([1, 0], 2000)
+    assert [boyce(scores, y), boyce(-scores, y)] == pytest.approx([1, -1], abs=0.001)
+    assert np.isnan(boyce(0 * scores, y))
+
+
+@pytest.mark.parametrize(("name", "k"), [("I", 1), ("II", 1), ("III", 2)])
+def test_held_out_likelihood_finds_the_dimension(name, k):
+    result = sdr.select_dimension(simulate.model(name, side=2).scene)
+    assert result.n_components == k
+    assert result.table["gain"][k] > 0.05
+
+
+def test_clumps_alone_have_no_dimension():
+    assert sum(sdr.select_dimension(clumped(seed)).n_components == 0 for seed in range(10)) >= 9
+
+
+def test_eigenvalue_ratio_and_cvbic():
+    scene = simulate.model("I", side=2).scene
+    values = scene.fit(sdr.DR()).eigenvalues
+    assert (
+        sdr.select_dimension(scene, method="ratio").n_components
+        == np.argmax(values[:-1] / values[1:]) + 1
+    )
+    result = sdr.select_dimension(scene, method="cvbic", n_dummies=800)
+    table, n = result.table, scene.n_events + 800
+    price = table["penalty"] * table.index * np.log(n) / np.sqrt(n) * table["eigenvalue"][1]
+    assert result.n_components == (table["eigenvalue"].cumsum() - price).idxmax()
+
+
+@pytest.mark.parametrize("window", [(0, 0, 1, 1), TRIANGLE], ids=["square", "triangle"])
+def test_shift_test_is_not_fooled_by_clumps(window):
+    pvalues = np.array(
+        [sdr.shift_test(clumped(seed, window), n_shifts=199).pvalue for seed in range(100)]
+    )
+    assert (pvalues <= 0.05).mean() <= 0.1
+    assert pvalues.mean() == pytest.approx(0.5, abs=0.1)
+
+
+def test_shifted_sums_equal_moving_the_points():
+    scene = clumped(0)
+    tester = ShiftTester(scene, 19, 0)
+    sums = tester._sums(tester.lattice.counts(scene.events.xy))
+    field = scene.covariates.to_arrays()["X1"]
+    for row, column, (count, total) in zip(*tester.shifts, sums[:, :2], strict=True):
+        x, y = (scene.events.xy + np.array([column, -row]) / 32).T
+        moved = np.column_stack([x % 1, 1 - np.abs(1 - y % 2)])
+        values = (scene.covariates.at(moved)["X1"] - field.mean()) / field.std()
+        assert [count, total] == pytest.approx([len(moved), values.sum()])
+
+
+def test_shift_test_sees_a_symmetric_response_and_names_it():
+    result = sdr.shift_test(simulate.model("II", side=2).scene)
+    assert result.pvalue <= 0.005
+    assert result.table["spread"].idxmax() == result.table["pvalue"].idxmin() == "X1"
+
+
+def test_shift_test_allows_for_sampling_bias():
+    layers = plot_layers()
+    xy = preferring(layers, lambda v: v.a, 500)
+    effort = sdr.Covariates.from_arrays({"effort": np.exp(smooth(0))}, PLOT)
+    assert sdr.shift_test(sdr.SpatialScene(xy, layers)).pvalue < 0.02
+    assert sdr.shift_test(sdr.SpatialScene(xy, layers, bias=effort)).pvalue > 0.05
+
+
+def test_alignment_undoes_sign_order_and_rotation():
+    reference = np.random.default_rng(0).normal(size=(100, 2))
+    mixed = reference @ [[0, -3], [2, 1]]
+    np.testing.assert_allclose(mixed @ aligning(mixed, reference), reference, atol=1e-10)
+
+
+def test_bootstrap_error_matches_the_spread_over_fresh_patterns():
+    layers = plot_layers()
+    fits = [
+        sdr.SpatialScene(preferring(layers, lambda v: v.a, 300, seed), layers).fit(sdr.SIR())
+        for seed in range(40)
+    ]
+    spread = np.std([fit.loadings["SP1"] for fit in fits], axis=0)
+    result = sdr.bootstrap(fits[0], block_size=20)
+    assert result.standard_error["SP1"].to_numpy()[1:] == pytest.approx(spread[1:], rel=0.5)
+    assert (result.lower["SP1"] > 0).tolist() == [True, False, False]
+
+
+def test_clumping_widens_intervals_and_blocks():
+    layers = simulate.gaussian_fields(3, scale=0.2)
+    intensity = sdr.derive.transform(layers.select("X1"), np.exp)
+    patterns = (
+        simulate.poisson(1500, intensity),
+        simulate.thomas(1500, intensity, cluster_size=200, spread=0.03),
+    )
+    even, clumpy = (sdr.bootstrap(sdr.SpatialScene(xy, layers).fit(sdr.SIR())) for xy in patterns)
+    assert clumpy.standard_error.mean(axis=None) > 1.5 * even.standard_error.mean(axis=None)
+
+
+def test_bootstrap_refuses_what_it_cannot_do(bei):
+    with pytest.raises(ValueError, match="importance"):
+        sdr.bootstrap(bei.fit(sdr.KernelWPSVM(), bei.sample(500)))
+    with pytest.raises(ValueError, match="at least 5 blocks"):
+        sdr.bootstrap(bei.fit(sdr.SIR()), block_size=500)
+
+
+def test_response_curves_recover_a_known_intensity():
+    layers, ratios, covered = plot_layers(), [], []
+    for seed in range(5):
+        scene = sdr.SpatialScene(preferring(layers, lambda v: 0.7 * v.a, 1500, seed), layers)
+        curve = sdr.response_curves(scene.fit(sdr.SIR()), n_resamples=20).table
+        truth = np.exp(0.7 * curve["value"]) / np.exp(0.7 * smooth(0)).mean()
+        ratios.append(np.interp([-1.5, -1, 0, 1, 2], curve["value"], curve["intensity"] / truth))
+        covered.append(truth.between(curve["lower"], curve["upper"]))
+    np.testing.assert_allclose(np.mean(ratios, axis=0), 1, atol=0.15)
+    assert np.mean(covered) > 0.8
+
+
+def test_response_of_random_events_is_flat_even_for_a_flexible_fit():
+    scene = sdr.SpatialScene(uniform_points(200), plot_layers("abcdefghijkl"))
+    curve = sdr.response_curves(scene.fit(sdr.KernelWPSVM(1)), n_resamples=30).table
+    assert ((curve["lower"] < 1) & (curve["upper"] > 1)).mean() > 0.9
+
+
+def test_importance_finds_the_layers_that_matter():
+    layers = plot_layers("abcd")
+    scene = sdr.SpatialScene(preferring(layers, lambda v: -(v.c**2), 800), layers)
+    table = sdr.importance(scene.fit(sdr.KernelWPSVM()), n_repeats=2)
+    assert table.index[0] == "c"
+    assert table["auc"].iloc[0] > 0.1
+    assert table["auc"].iloc[1:].abs().max() < 0.02
