@@ -5,6 +5,7 @@ from .fields import gaussian_fields
 from .models import Simulation, model
 from .processes import log_gaussian_cox, poisson, thomas
 from .siblings import family_data
+from .stacks import realistic
 
 __all__ = [
     "Simulation",
@@ -14,5 +15,6 @@ __all__ = [
     "log_gaussian_cox",
     "model",
     "poisson",
+    "realistic",
     "thomas",
 ]
