@@ -1,6 +1,7 @@
 """Accuracy and calibration with the defaults: python -m benchmarks.accuracy [PART...]"""
 
 import argparse
+import warnings
 from itertools import product
 
 import geopandas as gpd
@@ -16,6 +17,8 @@ from spatialsdr.inference.rotation import aligning
 from spatialsdr.inference.scores import auc
 
 MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)
+RESPONSES = ("monotone", "peaked")
+ESTIMATORS = ("IndexModel", "WPSVM", "KernelWPSVM", "SIR", "SAVE", "DR", "NNIR", "TSE")
 # The defaults were tuned on seeds below this.
 FIRST_SEED = 2_000_000
 
@@ -27,9 +30,14 @@ def run(measure, settings: dict, repeats: int, options) -> pd.DataFrame:
         dict(zip(settings, values, strict=True)) for values in product(*settings.values())
     ] * count
     tasks = list(enumerate(cases, options.seed))
+
+    def measured(task):
+        with warnings.catch_warnings(action="ignore", category=sdr.DataWarning):
+            return task[1] | measure(task[0], **task[1])
+
     return pd.DataFrame(
         run_each(
-            lambda task: task[1] | measure(task[0], **task[1]),
+            measured,
             tasks,
             n_jobs=options.jobs,
             label=measure.__name__,
@@ -236,6 +244,38 @@ def false_layers_table(options):
     )
 
 
+def agreement(fit, simulation):
+    """The correlation of the first predictor's map with the true predictor's, on clean layers."""
+    window = simulation.scene.covariates.to_arrays()
+    truth = sum(w * window[name] for name, w in simulation.basis["SP1"].items() if w)
+    return abs(np.corrcoef(fit.predictors().to_arrays()["SP1"].ravel(), truth.ravel())[0, 1])
+
+
+def first_predictor(seed, response):
+    simulation = simulate.realistic(response, random_state=seed)
+    found = agreement(sdr.analyze(simulation.scene, n_resamples=10).fit, simulation)
+    return {"correlation": found, "at least 0.9": found >= 0.9}
+
+
+def realistic_table(options):
+    return run(first_predictor, {"response": RESPONSES}, 50, options).groupby("response").mean()
+
+
+def spoiled(seed, response):
+    clean, results = simulate.realistic(response, random_state=seed), {}
+    for spoiler in (None, "rare class", "rounded duplicate", "stray cell"):
+        scene = simulate.realistic(response, spoiler=spoiler, random_state=seed).scene
+        for name in ESTIMATORS:
+            results[name, spoiler or "clean"] = agreement(scene.fit(getattr(sdr, name)(1)), clean)
+    return results
+
+
+def spoilers_table(options):
+    means = run(spoiled, {"response": RESPONSES}, 30, options).drop(columns="response").mean()
+    table = means.set_axis(pd.MultiIndex.from_tuples(means.index)).unstack()
+    return table[["clean"]].join(table.drop(columns="clean").sub(table["clean"], axis=0))
+
+
 PARTS = {
     table.__name__.removesuffix("_table"): table
     for table in (
@@ -249,6 +289,8 @@ PARTS = {
         coverage_table,
         recall_table,
         false_layers_table,
+        realistic_table,
+        spoilers_table,
     )
 }
 

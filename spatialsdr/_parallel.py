@@ -1,6 +1,8 @@
 """The one way that repeated work is run: through joblib, with a progress bar."""
 
+import sys
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, TypeVar
 
@@ -10,6 +12,7 @@ from tqdm import tqdm
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_within_task = ContextVar("within_task", default=False)
 
 
 def run_each(
@@ -17,13 +20,16 @@ def run_each(
 ) -> list[Result]:
     """Results in the order of the items, the same for any `n_jobs`.
 
-    The bar appears after two seconds; setting TQDM_DISABLE=1 hides it.
+    On a terminal or in a notebook, the outermost call shows a bar after two seconds.
     """
     # Also held here, since tasks in threads would otherwise undo one another's limits.
     with one_blas_thread():
         results = Parallel(n_jobs, return_as="generator")(
             delayed(_run)(function, item) for item in items
         )
+        is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        if _within_task.get() or not is_watched:
+            return list(results)
         return list(tqdm(results, label, len(items), leave=False, delay=2))
 
 
@@ -33,8 +39,12 @@ def one_blas_thread() -> Any:
 
 
 def _run(function: Callable[[Item], Result], item: Item) -> Result:
-    with one_blas_thread():
-        return function(item)
+    token = _within_task.set(True)
+    try:
+        with one_blas_thread():
+            return function(item)
+    finally:
+        _within_task.reset(token)
 
 
 @cache

@@ -8,12 +8,12 @@ import geopandas as gpd
 import pandas as pd
 
 from ._display import Prose
+from ._messages import tell
 from ._types import FilePath
 from .io.gis_tables import sample_table, scene_tables
 from .io.writers import write_geopackage, write_geotiff
 from .model import Model
 from .modelling.fit import Fit
-from .modelling.layer_checks import name_doubtful_layers
 from .spatial.layers.covariates import Covariates
 
 
@@ -33,7 +33,9 @@ class SceneFit(Fit):
 
     def completed(self) -> Self:
         # Fits now, so that warnings and errors come from the call that asked for it.
-        name_doubtful_layers(self.sample, self.survey.design.numeric)
+        _ = self.sample
+        for note in filter(None, [self.survey.caution, *self.survey.cleaning.notes]):
+            tell(note)
         _ = self.reduction
         return self
 

@@ -35,7 +35,7 @@ class Model(TableModel):
 
     def predictors(self, covariates: Any, *, window: Any = None) -> Covariates:
         """The predictors as layers."""
-        return self._map(self.reduction, self.names, covariates, window)
+        return self._map(self.predictors_at, self.names, covariates, window)
 
     def intensity(self, covariates: Any, *, window: Any = None) -> Covariates:
         """Expected events per unit area (per m² for lon/lat), from a smooth link of the predictors.
@@ -63,7 +63,7 @@ class Model(TableModel):
     ) -> Path:
         """Write a band for each predictor, and a last band that flags extrapolation."""
         layers = self._map(
-            lambda X: np.column_stack([self.reduction(X), self.range.count_beyond(X)]),
+            lambda X: np.column_stack([self.predictors_at(X), self.range.count_beyond(X)]),
             [*self.names, "extrapolation"],
             covariates,
             window,

@@ -17,7 +17,9 @@ from .modelling.recipe import Recipe
 from .modelling.sample import Sample, Sampling
 from .modelling.survey import Survey
 from .spatial.assembly import assemble_domain
+from .spatial.domain import Domain
 from .spatial.geometry.crs import as_crs
+from .spatial.geometry.window import around, as_area
 from .spatial.sampling.background import Background
 from .spatial.sampling.events import locate_events, point_coordinates
 
@@ -40,6 +42,9 @@ class SpatialScene(Survey, Displayed):
         Relative sampling effort. Dummies follow it, so that the fit does not.
     target_group : points, optional
         Records gathered in the same way as the events, to serve as the dummies.
+    buffer : float, optional
+        Keep only the part of the window within this distance of a record, in map units or, for
+        lon/lat, metres. For regional records on continental or global layers.
 
     Examples
     --------
@@ -58,6 +63,7 @@ class SpatialScene(Survey, Displayed):
         count: str | None = "auto",
         bias: Any = None,
         target_group: Any = None,
+        buffer: float | None = None,
     ) -> None:
         rows = read_points(points)
         if rows.empty:
@@ -67,13 +73,20 @@ class SpatialScene(Survey, Displayed):
             domain = assemble_domain(
                 as_covariates(covariates), outline, point_coordinates(rows), as_crs(rows.crs)
             )
+            effort = None if bias is None else as_covariates(bias)
+            events = locate_events(
+                rows, domain, count=count, effort=Background(domain, effort).effort
+            )
+            if buffer is not None:
+                near = around(events.xy, buffer, domain.crs)
+                domain = Domain(domain.covariates, as_area(near.intersection(domain.window)))
             records = None
             if target_group is not None:
                 group = read_points(target_group)
                 records = locate_events(group, domain, label="target-group records").expanded()
-            background = Background(domain, None if bias is None else as_covariates(bias), records)
-            events = locate_events(rows, domain, count=count, effort=background.effort)
-        super().__init__(events, background, [*rows.attrs.get("notes", ()), *notes])
+        super().__init__(
+            events, Background(domain, effort, records), [*rows.attrs.get("notes", ()), *notes]
+        )
 
     @property
     def points(self) -> gpd.GeoDataFrame:

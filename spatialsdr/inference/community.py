@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from .._display import Displayed
-from ..reduction import subspace_distance
+from .._types import Array
+from ..modelling.fit import Fit
+from ..reduction.pipelines import final_step
 
 COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue", "qvalue", "reason"]
 
@@ -45,11 +47,15 @@ class Community(Displayed):
 
     @cached_property
     def distances(self) -> pd.DataFrame:
-        """:func:`subspace_distance` between the groups' standardised loadings: 0 alike, 1 apart."""
-        loadings = [fit.loadings.to_numpy() for fit in self.fits.values()]
-        matrix = np.zeros((len(loadings), len(loadings)))
-        for i, j in combinations(range(len(loadings)), 2):
-            matrix[i, j] = matrix[j, i] = subspace_distance(loadings[i], loadings[j])
+        """How unlike the groups' predictor maps are: 0 alike, 1 unrelated.
+
+        Each predictor counts by its eigenvalue, so a weak second one does not set groups apart.
+        With one predictor each, it is √(1 − r²) for the correlation r of the two maps.
+        """
+        maps = [_weighted_maps(fit) for fit in self.fits.values()]
+        matrix = np.zeros((len(maps), len(maps)))
+        for i, j in combinations(range(len(maps)), 2):
+            matrix[i, j] = matrix[j, i] = np.sqrt(max(1 - ((maps[i].T @ maps[j]) ** 2).sum(), 0))
         names = pd.Index(list(self.fits), name=self.table.index.name)
         return pd.DataFrame(matrix, names, names)
 
@@ -58,3 +64,12 @@ class Community(Displayed):
 
     def _shown(self) -> pd.DataFrame:
         return self.overview
+
+
+def _weighted_maps(fit: Fit) -> Array:
+    """Predictors at an even sample of the window, scaled so that their outer product has norm 1."""
+    maps = fit.reduction(fit.survey.design.encode(fit.survey.typical))
+    maps = maps - maps.mean(axis=0)
+    strengths = getattr(final_step(fit.estimator), "eigenvalues_", np.ones(maps.shape[1]))
+    maps = maps / np.linalg.norm(maps, axis=0).clip(1e-12) * np.sqrt(strengths[: maps.shape[1]])
+    return maps / np.sqrt(np.linalg.norm(maps.T @ maps)).clip(1e-12)

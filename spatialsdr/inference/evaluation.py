@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ..io.covariates import as_thinning
@@ -11,6 +12,9 @@ from ..modelling.recipe import Recipe
 from ..modelling.survey import Survey
 from ..spatial.sampling.folds import ChessboardSplit
 from .scores import auc, boyce, gain
+
+# Four folds can agree by chance, so a lead in AUC must also be this large.
+_LEAST_LEAD = 0.01
 
 
 def evaluate(
@@ -77,6 +81,20 @@ def held_out_scores(
     )
     names = [name for name in fits for _ in range(board.n_colors)]
     return summarize_folds(scores, names).rename_axis("estimator")
+
+
+def steadiest(fits: Mapping[str, Fit], board: ChessboardSplit) -> str:
+    """The first of the fits, unless a later one's held-out AUC leads by more than the noise."""
+    aucs = {
+        name: np.array([auc(fold.log_odds, fit.rows.y[fold.rows]) for fold in fit.folds(board)])
+        for name, fit in fits.items()
+    }
+    chosen, *others = aucs
+    for name in others:
+        lead = aucs[name] - aucs[chosen]
+        if lead.mean() > max(2 * lead.std(ddof=1) / np.sqrt(len(lead)), _LEAST_LEAD):
+            chosen = name
+    return chosen
 
 
 def summarize_folds(scores: pd.DataFrame, names: list[Any]) -> pd.DataFrame:

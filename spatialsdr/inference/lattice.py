@@ -9,9 +9,8 @@ from scipy import fft
 
 from .._messages import require_count
 from .._types import Array
-from ..modelling.design import Design
+from ..modelling.survey import Survey
 from ..spatial.geometry.grid import Grid
-from ..spatial.sampling.background import Background
 
 _MOST_CELLS, _MOST_VALUES = 250_000, 25_000_000
 # A shift must leave this share of the background on the domain.
@@ -40,8 +39,8 @@ class ShiftLattice:
     background: Array
 
     @classmethod
-    def of(cls, background: Background, design: Design, *, reflect: bool = True) -> "ShiftLattice":
-        domain = background.domain
+    def of(cls, survey: Survey, *, reflect: bool = True) -> "ShiftLattice":
+        background, domain, design = survey.background, survey.domain, survey.design
         grid = domain.grid.coarsened(min(_MOST_CELLS, _MOST_VALUES // len(design.columns)))
         valid, values = domain.valid_cells(grid)
         rows = np.where(valid, np.cumsum(valid) - 1, -1).reshape(grid.shape)
@@ -53,7 +52,7 @@ class ShiftLattice:
             weights = _tally(grid, rows, xy, domain.ground_area(xy) * background.effort(xy))
         else:
             weights = _tally(grid, rows, background.records[0])
-        return cls(grid, design.encode(values).to_numpy(), rows, weights / weights.sum())
+        return cls(grid, survey.encode(values).to_numpy(), rows, weights / weights.sum())
 
     def counts(self, xy: Array) -> Array:
         """The events in each valid cell."""

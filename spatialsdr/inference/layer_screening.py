@@ -78,7 +78,7 @@ def screen_layers(
             f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
         )
     # A reflection folds rows onto one another, which changes how a joint screen shrinks.
-    lattice = ShiftLattice.of(scene.background, scene.design, reflect=False)
+    lattice = ShiftLattice.of(scene, reflect=False)
     shifts = list(zip(*lattice.draw(n_shifts, random_state), strict=True))
     if not 1 / len(shifts) <= alpha < 1:
         raise ValueError(

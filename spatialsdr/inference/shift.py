@@ -63,7 +63,7 @@ class ShiftTester:
     """What the tests of all patterns on one scene's layers have in common."""
 
     def __init__(self, scene: Survey, n_shifts: int, random_state: int) -> None:
-        self.lattice = lattice = ShiftLattice.of(scene.background, scene.design)
+        self.lattice = lattice = ShiftLattice.of(scene)
         self.shifts, self.columns = lattice.draw(n_shifts, random_state), scene.design.columns
         valid, spectra = lattice.rows >= 0, {}
         weights = np.bincount(lattice.rows[valid], lattice.background[valid])

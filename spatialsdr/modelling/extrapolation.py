@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._messages import listing, tell
 from .._types import Array
+from .cleaning import Cleaning
 from .design import Design
 
 
@@ -20,15 +21,26 @@ class TrainingRange:
     high: Array
 
     @classmethod
-    def of(cls, design: Design, blocks: Iterable[Array]) -> "TrainingRange":
-        """From blocks of (layers, n) values."""
-        columns = (design.encode(values).to_numpy() for values in blocks if values.size)
-        extremes = np.array([(X.min(axis=0), X.max(axis=0)) for X in columns], dtype=float)
-        return cls(design, extremes[:, 0].min(axis=0), extremes[:, 1].max(axis=0))
+    def of(cls, cleaning: Cleaning, blocks: Iterable[Array]) -> "TrainingRange":
+        """From blocks of (layers, n) values. Stray cells do not widen it."""
+        design = cleaning.design
+        low, high = np.zeros(len(design.columns)), np.ones(len(design.columns))
+        ends = np.array([(v.min(axis=1), v.max(axis=1)) for v in blocks if v.size], dtype=float)
+        for layer, (name, columns) in enumerate(design.slices.items()):
+            if design.classes[name] is None:
+                own = ends[:, 0, layer].min(), ends[:, 1, layer].max()
+                low[columns], high[columns] = np.clip(own, *cleaning.limits[:, columns.start])
+        return cls(design, low, high)
+
+    def clamped(self, X: pd.DataFrame) -> pd.DataFrame:
+        values = X.to_numpy().clip(self.low, self.high)
+        return pd.DataFrame(values, X.index, X.columns, copy=False)
 
     def beyond(self, X: pd.DataFrame) -> pd.DataFrame:
         """For each layer, which rows are out of its range or of a class that was not seen."""
-        outside = X.lt(self.low) | X.gt(self.high)
+        # Layers that were saved in single precision are still the same layers.
+        slack = 2e-7 * np.maximum(np.abs(self.low), np.abs(self.high))
+        outside = X.lt(self.low - slack) | X.gt(self.high + slack)
         return pd.DataFrame(
             {
                 name: outside[name] if name in self.design.numeric else X[columns].sum(axis=1) == 0
@@ -42,7 +54,8 @@ class TrainingRange:
     def warn_if_beyond(self, X: pd.DataFrame) -> None:
         beyond = self.beyond(X)
         if beyond.any(axis=None):
+            shares = beyond.mean()[beyond.any()].sort_values(ascending=False, kind="stable")
             tell(
                 f"{beyond.any(axis=1).mean():.2%} of the cells go beyond the scene's range in "
-                f"{listing(beyond.columns[beyond.any()])}. fit.extrapolation(...) maps them."
+                f"{listing(shares.index)}. The extrapolation(...) method maps them."
             )

@@ -60,7 +60,7 @@ class Fit(Described):
 
     @cached_property
     def reduction(self) -> Reduction:  # type: ignore[override]
-        return Reduction.of(self.survey.design, self.estimator, self.sample.X[self.sample.y == 0])
+        return Reduction.of(self.survey.cleaning, self.estimator, self.sample.X[self.sample.y == 0])
 
     @cached_property
     def scores(self) -> Array:
@@ -82,21 +82,29 @@ class Fit(Described):
     def model(self) -> TableModel:
         domain, events, design = self.survey.domain, self.survey.events, self.survey.design
         valid, values = domain.valid_cells(domain.overview)
-        areas = domain.ground_area(domain.overview.centres()[valid])
-        cells = (block for _, block in domain.pixels())
+        xy, X = domain.overview.centres()[valid], design.encode(values)
+        areas, background = domain.ground_area(xy), self.survey.background
+        searched = X, areas * background.effort(xy)
+        if background.records is not None:
+            searched = design.encode(background.records[1]), np.ones(len(background.records[0]))
         return TableModel.of(
             self.reduction,
             link_of(self.estimator, self.rows, self.sample),
-            TrainingRange.of(design, chain([events.values], cells)),
-            events=design.encode(events.values),
-            counts=events.counts,
-            window=design.encode(values),
-            areas=areas * domain.area / areas.sum(),
+            TrainingRange.of(
+                self.survey.cleaning, chain([events.values], background.searched_pixels())
+            ),
+            events=(design.encode(events.values), events.counts),
+            searched=searched,
+            window=(X, areas * domain.area / areas.sum()),
             notes=self.survey.notes,
         )
 
     def predictors(self) -> Covariates:
-        return mapped_layers(self.survey.domain, self.survey.design, self.reduction, self.names)
+        survey = self.survey
+        # Only cells without effort can be beyond the range, which takes a pass to find.
+        is_within = self.is_linear or survey.background.bias is None
+        function = self.reduction if is_within else self.model.predictors_at
+        return mapped_layers(survey.domain, survey.design, function, self.names)
 
     def with_components(self, count: int) -> Self:
         """The same recipe on the same rows, for another number of predictors."""

@@ -1,7 +1,8 @@
 """All that is needed to predict, and nothing of the scene that it was learned from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,23 +15,29 @@ from .reduction import Described, Reduction
 from .tables import table_values
 
 _PERCENTS = np.arange(101)
+# A rare class starts with this many events, found just as expected, so that a few say little.
+_PRIOR = 5
+WeightedRows = tuple[pd.DataFrame, Array]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TableModel(Described):
     """Predicts for rows of the design's columns.
 
-    The log intensity is the link plus `log_scale`. `typical` is its mean where events are
+    The log intensity is the link, plus `log_scale`, plus a column's entry in `offsets` where the
+    cleaning set its value aside. `typical` is its mean where events are
     expected, and `percentiles` are its values from 0 to 100% of the events.
     """
 
     reduction: Reduction
     link: Link
     range: TrainingRange
+    offsets: Array
     log_scale: float
     typical: float
     percentiles: Array
     notes: list[str]
+    clamps: bool = True
 
     @classmethod
     def of(
@@ -39,20 +46,29 @@ class TableModel(Described):
         link: Link,
         seen: TrainingRange,
         *,
-        events: pd.DataFrame,
-        counts: Array,
-        window: pd.DataFrame,
-        areas: Array,
+        events: WeightedRows,
+        searched: WeightedRows,
+        window: WeightedRows,
         notes: Sequence[str],
     ) -> "TableModel":
-        """Scale the link so that over the `window`'s rows it adds up to the events' number."""
-        log_odds = link(reduction(window))
-        total = logsumexp(log_odds, b=areas)
-        log_scale = float(np.log(counts.sum()) - total)
-        typical = float(areas * np.exp(log_odds - total) @ log_odds + log_scale)
-        at_events = np.repeat(link(reduction(events)), counts) + log_scale
-        percentiles = np.percentile(at_events, _PERCENTS)
-        return cls(reduction, link, seen, log_scale, typical, percentiles, list(notes))
+        """Scale the link so that over the `window` it adds up to the number of `events`.
+
+        Their rows are weighted by area and by count, and those `searched` by effort.
+        """
+        none, total = np.zeros(len(seen.low)), events[1].sum()
+        model = cls(reduction, link, seen, none, 0.0, 0.0, none, list(notes))
+        aside = reduction.cleaning.set_aside
+        if (is_aside := aside(searched[0])).any():
+            plain = model.log_intensity(searched[0])
+            expected = searched[1] * np.exp(plain - logsumexp(plain, b=searched[1])) @ is_aside
+            ratios = (events[1] @ aside(events[0]) + _PRIOR) / (total * expected + _PRIOR)
+            model = replace(model, offsets=np.log(ratios))
+        log_odds, areas = model.log_intensity(window[0]), window[1]
+        log_scale = float(np.log(total) - logsumexp(log_odds, b=areas))
+        model = replace(model, log_scale=log_scale)
+        typical = float(areas * np.exp(log_odds + log_scale) @ (log_odds + log_scale) / total)
+        at_events = np.repeat(model.log_intensity(events[0]), events[1])
+        return replace(model, typical=typical, percentiles=np.percentile(at_events, _PERCENTS))
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """SP1, ..., ``intensity`` and ``suitability`` for each row of a table of layers' values.
@@ -69,7 +85,7 @@ class TableModel(Described):
             self.range.warn_if_beyond(X)
             log_intensity = self.log_intensity(X)
             results[complete] = np.column_stack(
-                [self.reduction(X), np.exp(log_intensity), self.as_suitability(log_intensity)]
+                [self.predictors_at(X), np.exp(log_intensity), self.as_suitability(log_intensity)]
             )
         return pd.DataFrame(results, table.index, names)
 
@@ -79,8 +95,22 @@ class TableModel(Described):
             raise ValueError(f"omission must be a share from 0 to 1; got {omission!r}.")
         return float(self.as_suitability(np.interp(100 * omission, _PERCENTS, self.percentiles)))
 
+    def unclamped(self) -> Self:
+        """A copy that takes layers beyond their fitted range as they are, not at its ends."""
+        return replace(self, clamps=False)
+
+    def predictors_at(self, X: pd.DataFrame) -> Array:
+        # A weighted sum means the same beyond the range, but a kernel fades to its mean.
+        return self.reduction(X if self.is_linear else self._held(X))
+
     def log_intensity(self, X: pd.DataFrame) -> Array:
-        return self.link(self.reduction(X)) + self.log_scale
+        smooth = self.link(self.reduction(self._held(X))) + self.log_scale
+        if not self.offsets.any():
+            return smooth
+        return smooth + self.reduction.cleaning.set_aside(X) @ self.offsets
+
+    def _held(self, X: pd.DataFrame) -> pd.DataFrame:
+        return self.range.clamped(X) if self.clamps else X
 
     def as_suitability(self, log_intensity: Array | float) -> Array:
         return -np.expm1(-np.exp(log_intensity - self.typical))

@@ -9,6 +9,7 @@ import pandas as pd
 from .._display import Displayed
 from .._types import Array
 from ..reduction.pipelines import closest_linear, final_step, linear_basis, predictors_of
+from .cleaning import Cleaning
 from .design import Design
 
 
@@ -16,7 +17,7 @@ from .design import Design
 class Reduction:
     """From a design's columns to predictors. The matrices are columns x predictors."""
 
-    design: Design
+    cleaning: Cleaning
     estimator: Any
     basis: Array | None
     loadings: Array
@@ -24,7 +25,7 @@ class Reduction:
     correlations: Array
 
     @classmethod
-    def of(cls, design: Design, estimator: Any, window: pd.DataFrame) -> "Reduction":
+    def of(cls, cleaning: Cleaning, estimator: Any, window: pd.DataFrame) -> "Reduction":
         basis = linear_basis(estimator, window)
         X, predictors = window.to_numpy(), predictors_of(estimator, window)
         if not predictors.shape[1]:
@@ -33,10 +34,16 @@ class Reduction:
             loadings, share = closest_linear(X, predictors)
         else:
             loadings, share = basis * X.std(axis=0, ddof=1)[:, None], np.ones(basis.shape[1])
-        return cls(design, estimator, basis, loadings, share, correlations(design, X, predictors))
+            basis = cleaning.basis_before(basis)
+        by_layer = correlations(cleaning.design, X, predictors)
+        return cls(cleaning, estimator, basis, loadings, share, by_layer)
+
+    @property
+    def design(self) -> Design:
+        return self.cleaning.design
 
     def __call__(self, X: pd.DataFrame) -> Array:
-        return predictors_of(self.estimator, X)
+        return predictors_of(self.estimator, self.cleaning(X))
 
 
 def correlations(design: Design, X: Array, predictors: Array) -> Array:

@@ -52,6 +52,7 @@ class Sample(Displayed):
     ----------
     X : DataFrame
         A column for each numeric layer, and a 0/1 column ``layer=class`` for each class.
+        Rare classes, stray cells and rounding are already dealt with, as ``scene.notes`` says.
     y : array
         1 for an event and 0 for a dummy. Events come first.
     coordinates : (n, 2) array

@@ -2,21 +2,50 @@
 
 from collections.abc import Callable, Hashable
 from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from pyproj import CRS
 
+from .._types import Array
 from ..spatial.domain import Domain
+from ..spatial.geometry.crs import middle_lengths
 from ..spatial.layers.covariates import Covariates
 from ..spatial.sampling.background import Background
 from ..spatial.sampling.events import Events
 from ..spatial.sampling.folds import ChessboardSplit, scene_board
+from .cleaning import Cleaning
 from .design import Design
+from .extremes import Extremes
 from .sample import Sample, Sampling
 
 Result = TypeVar("Result")
+
+
+# Records are regional if they span under the first share of a domain wider than the metres given,
+# or under the second share of any domain.
+_REGIONAL_SHARES, _LANDSCAPE = (0.1, 0.02), 100_000
+
+
+@dataclass(frozen=True)
+class _Typical:
+    """An even sample of a background and its extremes, which all patterns on it share."""
+
+    background: Background
+
+    @cached_property
+    def points(self) -> tuple[Array, Array]:
+        return self.background.draw(0, None, "halton", 0)
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        whole = self.background.has_few_pixels
+        cells = self.background.domain.pixels() if whole else [self.points]
+        return Extremes.of(self.points[1], cells, whole=whole)
 
 
 class Survey:
@@ -26,6 +55,7 @@ class Survey:
         self._events, self._background, self._notes = events, background, notes
         cells = (values for _, values in background.domain.pixels())
         self._design = Design.of(self.covariates.class_names, chain([events.values], cells))
+        self._typical = _Typical(background)
         self._results: dict[Hashable, Any] = {}
 
     @property
@@ -47,7 +77,41 @@ class Survey:
     def notes(self) -> list[str]:
         """Whatever was dropped, changed or assumed about the data, a sentence or two each."""
         of_layers = (note for layer in self.covariates.layers.values() for note in layer.notes)
-        return list(dict.fromkeys([*self._notes, *of_layers]))
+        return list(dict.fromkeys([*self._notes, *of_layers, *self.cleaning.notes]))
+
+    @property
+    def caution(self) -> str | None:
+        """A warning, if the records are from a small part of layers that were given no window."""
+        domain = self.domain
+        if domain.has_window or not self._background.is_uniform:
+            return None
+        low, high = np.percentile(self._events.xy, [2, 98], axis=0)
+        margin, xy = (high - low) / 4, self._typical.points[0]
+        share = ((xy >= low - margin) & (xy <= high + margin)).all(axis=1).mean()
+        sides = np.subtract(domain.bounds[2:], domain.bounds[:2])
+        is_wide = (sides * middle_lengths(domain.bounds, self.crs)).max() > _LANDSCAPE
+        if share >= _REGIONAL_SHARES[not is_wide]:
+            return None
+        return (
+            f"The records span only about {max(share, 0.01):.0%} of the layers, and no window was "
+            "given, so they are compared with places where perhaps nobody looked. Give the "
+            "area searched as window=, or a distance around the records as buffer=."
+        )
+
+    @property
+    def typical(self) -> Array:
+        # The (layers, n) values at an even sample of the background.
+        return self._typical.points[1]
+
+    @property
+    def cleaning(self) -> Cleaning:
+        events, typical = self._events, self._typical
+        return self.once(
+            "cleaning",
+            lambda: Cleaning.of(
+                self._design, typical.extremes, self.typical, events.values, events.counts
+            ),
+        )
 
     @property
     def domain(self) -> Domain:
@@ -78,6 +142,9 @@ class Survey:
         twin._events, twin._results = events, {}
         return twin
 
+    def encode(self, values: Array) -> pd.DataFrame:
+        return self.cleaning(self._design.encode(values))
+
     def draw(self, sampling: Sampling) -> Sample:
         """The events and their dummies, before any thinning."""
         dummy_xy, dummy_values = self._background.draw(
@@ -88,7 +155,7 @@ class Survey:
             corners=sampling.corners,
         )
         xy, values = self._events.expanded()
-        X = self._design.encode(np.hstack([values, dummy_values], dtype=float))
+        X = self.encode(np.hstack([values, dummy_values], dtype=float))
         y = np.repeat([1, 0], [len(xy), len(dummy_xy)])
         return Sample(X, y, np.vstack([xy, dummy_xy]), self.crs, sampling=sampling)
 

@@ -8,8 +8,10 @@ import pandas as pd
 from .._messages import listing, noting, require_column, tell
 from ..reduction.index.link import Link
 from ..reduction.pipelines import fit_copy, predictors_of
+from .cleaning import Cleaning
 from .design import Design
 from .extrapolation import TrainingRange
+from .extremes import Extremes
 from .model import TableModel
 from .recipe import Recipe
 from .reduction import Reduction
@@ -41,25 +43,29 @@ def model_of_tables(
     source = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     values, classes = table_values(rows, names, classed)
     design = Design.of(classes, [values])
-    columns = design.encode(values)
+    columns, typical = design.encode(values), values[:, source == source[-1]]
+    counts, nowhere = np.ones((source == 0).sum(), dtype=int), np.full((len(rows), 2), np.nan)
+    extremes = Extremes.of(typical, [(nowhere, values)], whole=True)
+    cleaning = Cleaning.of(design, extremes, typical, values[:, source == 0], counts)
+    for note in cleaning.notes:
+        tell(note)
 
     # The last table holds the dummies: the target group, if there is one.
     fitted_rows = (source == 0) | (source == source[-1])
-    X, y = columns[fitted_rows], (source[fitted_rows] == 0).astype(int)
+    X, y = cleaning(columns[fitted_rows]), (source[fitted_rows] == 0).astype(int)
     xy = table_values(rows.reindex(columns=_COORDINATES), _COORDINATES, ())[0].T[fitted_rows]
     positions = xy if np.isfinite(xy).all() else None
     fitted = fit_copy(Recipe(estimator, Sampling(seed=seed)).estimator, X, y, coordinates=positions)
     window = columns[source == 1]
     return TableModel.of(
-        Reduction.of(design, fitted, X[y == 0]),
+        Reduction.of(cleaning, fitted, X[y == 0]),
         Link.fit(predictors_of(fitted, X), y, positions),
-        TrainingRange.of(design, [values]),
-        events=X[y == 1],
-        counts=y[y == 1],
-        window=window,
+        TrainingRange.of(cleaning, [values]),
+        events=(columns[source == 0], counts),
+        searched=(columns[source == source[-1]], np.ones(typical.shape[1])),
         # An area of one for each event makes the background's mean intensity 1.
-        areas=np.full(len(window), y.sum() / len(window)),
-        notes=notes,
+        window=(window, np.full(len(window), y.sum() / len(window))),
+        notes=[*notes, *cleaning.notes],
     )
 
 

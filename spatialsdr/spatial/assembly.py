@@ -8,7 +8,7 @@ from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent, listing, tell
-from .._types import Array
+from .._types import Array, Bounds
 from .domain import Domain
 from .geometry.crs import (
     as_crs,
@@ -36,6 +36,9 @@ def assemble_domain(
         if outline is not None:
             donors.append(("window", window_crs, shapely.get_coordinates(outline)))
         covariates = _borrow_crs(covariates, donors)
+    if covariates.crs is None and _spans_the_globe(covariates.bounds):
+        tell("The layers have no CRS, but span the globe in degrees; taking EPSG:4326.")
+        covariates = Covariates(with_crs(covariates.layers, CRS.from_epsg(4326)))
     covariates = Covariates(covariates.layers, preferred_crs=points_crs or window_crs)
     if outline is not None:
         source = window_crs or _window_crs(outline, covariates, points_crs, is_file)
@@ -60,6 +63,14 @@ def place_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[Array
     if is_geographic(covariates.crs) and covariates.bounds[2] > 181:
         placed = shapely.transform(placed, lambda xy: wrap_longitudes(xy, covariates.bounds))
     return placed, covariates.grid
+
+
+def _spans_the_globe(bounds: Bounds) -> bool:
+    west, south, east, north = bounds
+    starts_right = min(abs(west), abs(west + 180)) < 2
+    return (
+        could_be_degrees(bounds) and starts_right and east - west > 358 and south < -50 < 50 < north
+    )
 
 
 def _borrow_crs(covariates: Covariates, donors: list[tuple[str, CRS | None, Array]]) -> Covariates:

@@ -33,7 +33,19 @@ class Domain:
         self.grid = map_grid(covariates.layers, self.bounds, self.crs)
         self.covariates = covariates.loaded(self.bounds)
         self.is_geographic = is_geographic(self.crs)
-        self._is_rectangle = is_rectangle(self.window)
+        self.has_window, self._is_rectangle = window is not None, is_rectangle(self.window)
+        while not self._holds_a_centre():
+            self.grid = self.grid.halved().within(self.bounds)
+
+    def _holds_a_centre(self) -> bool:
+        """A window narrower than the cells may not, and its maps would be empty."""
+        inside = self.window.intersection(shapely.box(*self.bounds))
+        if not inside.area:
+            raise ValueError(f"The window ({extent(self.window.bounds)}) misses the layers.")
+        rows, columns = self.grid.cells(shapely.get_coordinates(inside.representative_point()))
+        if self.in_window(self.grid.place(rows + 0.5, columns + 0.5)).any():
+            return True
+        return self.grid.size > _OVERVIEW_CELLS or bool(self.in_window(self.grid.centres()).any())
 
     @cached_property
     def is_even(self) -> bool:

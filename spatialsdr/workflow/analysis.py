@@ -14,7 +14,7 @@ from ..fit import SceneFit
 from ..inference.attempts import Attempts
 from ..inference.bootstrap import Bootstrap, bootstrap
 from ..inference.dimension import Dimension, held_out_dimension
-from ..inference.evaluation import held_out_scores
+from ..inference.evaluation import held_out_scores, steadiest
 from ..inference.importance import importance
 from ..inference.response import ResponseCurves, response_curves
 from ..inference.shift import ShiftTest, shift_test
@@ -24,7 +24,7 @@ from ..modelling.recipe import Recipe
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
 from ..reduction.pipelines import final_step
 from ..scene import SpatialScene
-from ..screening import HOLP
+from ..screening import HOLP, NEL, Combined
 
 # With more columns than the first, the second number of them is screened in before each fit.
 _MOST_COLUMNS, _SCREENED = 60, 20
@@ -103,9 +103,9 @@ def analyze(
 ) -> Analysis:
     """Test for habitat, choose the dimension and the estimator, and put intervals on the fit.
 
-    IndexModel, WPSVM, DR and KernelWPSVM are compared on a four-colour chessboard, and the linear
-    one with the best held-out AUC is fitted, since its loadings can be read. Past 60 covariates
-    each is preceded by a screen that keeps 20.
+    IndexModel, WPSVM, DR and KernelWPSVM are compared on a four-colour chessboard. A linear one is
+    fitted, since its loadings can be read: IndexModel, unless another's held-out AUC is clearly
+    better. Past 60 covariates each is preceded by a screen for trends and peaks that keeps 20.
 
     Parameters
     ----------
@@ -128,7 +128,9 @@ def analyze(
     def unfitted(
         step: Any, *, screened: bool = len(scene.design.columns) > _MOST_COLUMNS
     ) -> SceneFit:
-        whole = make_pipeline(HOLP(_SCREENED), step) if screened else step
+        whole = (
+            make_pipeline(Combined(_SCREENED, screens=[HOLP(), NEL()]), step) if screened else step
+        )
         return SceneFit(scene, Recipe.default(whole, scene, seed=random_state))
 
     index = unfitted(IndexModel(1))
@@ -149,7 +151,7 @@ def analyze(
         rivals[method := type(final_step(estimator)).__name__] = unfitted(estimator, screened=False)
     comparison = attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
     if estimator is None and comparison is not None:
-        method = comparison["auc"].drop("KernelWPSVM").idxmax()
+        method = steadiest({name: rivals[name] for name in ("IndexModel", "WPSVM", "DR")}, board)
     fit = rivals[method].completed()
     resampling = shared | {"n_resamples": n_resamples}
     intervals = (

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from .._messages import require_count
+from .._messages import require_count, tell
 from .._parallel import run_each
 from ..fit import SceneFit
 from ..inference.attempts import Attempts
@@ -71,6 +71,8 @@ def fit_each(
     recipes = (Recipe.default(estimator, own, seed=random_state) for own in scenes.values())
     unfitted = list(map(SceneFit, scenes.values(), recipes))
     require_shift_count(n_shifts)
+    for note in scene.cleaning.notes:
+        tell(note)
     # Where the scene allows no test, each group finds that out and gives the reason.
     tester = Attempts()("shift test", lambda: ShiftTester(scene, n_shifts, random_state))
     work = partial(_one_group, cell_size, tester)
@@ -96,7 +98,7 @@ def _one_group(
     scene, fit = unfitted.survey, SceneFit(unfitted.survey, unfitted.recipe)
     # Any estimator may be passed in, and so any error may come out.
     attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
-    if reduction := attempt("fit", lambda: fit.completed().reduction):
+    if reduction := attempt("fit", lambda: fit.reduction):
         row |= {
             f"{name} {column}": value for (name, column), value in fit.loadings.unstack().items()
         }

@@ -21,11 +21,16 @@ _MOST_PREDICTORS = 12
 
 @dataclass(frozen=True)
 class Link:
-    """The fitted log odds. They stay level beyond the range of the training predictors."""
+    """The fitted log odds. They stay level beyond the training rows, and never rise beyond events.
+
+    The events lie where ``(predictors - centre) @ faces`` is at most 1 for every face.
+    """
 
     whitening: Whitening
     low: Array
     high: Array
+    centre: Array
+    faces: Array
     coefficients: Array
     dispersion: float = 1.0
     bend: float = 1.0
@@ -37,7 +42,7 @@ class Link:
         """Given the rows' `positions`, the link is the smoother the more the events clump."""
         predictors = predictors[:, :_MOST_PREDICTORS]
         whitening = fit_whitening(predictors)
-        limits = predictors.min(axis=0), predictors.max(axis=0)
+        limits = predictors.min(axis=0), predictors.max(axis=0), *_outline(predictors[y == 1])
         rows = np.ascontiguousarray(whitening.apply(predictors).T)
         if not len(rows):
             return cls(whitening, *limits, link_basis(0).flat(float(np.mean(y))))
@@ -61,8 +66,27 @@ class Link:
     def __call__(self, predictors: Array) -> Array:
         basis = link_basis(self.whitening.matrix.shape[1], self.bend)
 
+        def smooth(rows: Array) -> Array:
+            return self.coefficients @ basis(self.whitening.apply(rows).T)
+
         def log_odds(rows: Array) -> Array:
-            z = self.whitening.apply(np.clip(rows, self.low, self.high))
-            return (self.coefficients @ basis(z.T))[:, None]
+            rows = np.clip(rows, self.low, self.high)
+            values = smooth(rows)
+            reach = ((rows - self.centre) @ self.faces).max(axis=1, initial=0)
+            if (out := reach > 1).any():
+                # At the outline, and half way from there.
+                for share in (1 / reach[out], reach[out] ** -0.5):
+                    nearer = self.centre + (rows[out] - self.centre) * share[:, None]
+                    values[out] = np.minimum(values[out], smooth(nearer))
+            return values[:, None]
 
         return map_rows(log_odds, predictors[:, : len(self.low)], width=basis.size // 4)[:, 0]
+
+
+def _outline(events: Array) -> tuple[Array, Array]:
+    """The centre of the events, and faces that enclose them along the axes and the diagonals."""
+    centre, axes = events.mean(axis=0), np.diag(1 / events.std(axis=0).clip(1e-9))
+    first, second = np.triu_indices(len(axes), 1)
+    normals = np.hstack([axes, axes[:, first] + axes[:, second], axes[:, first] - axes[:, second]])
+    normals = np.hstack([normals, -normals])
+    return centre, normals / ((events - centre) @ normals).max(axis=0).clip(1e-9)

@@ -129,7 +129,12 @@ class Grid:
     def coarsened(self, most: int) -> "Grid":
         """The same extent in about `most` cells, unless it has fewer already."""
         factor = max((self.size / most) ** 0.5, 1)
-        height, width = (max(round(count / factor), 1) for count in self.shape)
+        return self._resized(*(max(round(count / factor), 1) for count in self.shape))
+
+    def halved(self) -> "Grid":
+        return self._resized(2 * self.shape[0], 2 * self.shape[1])
+
+    def _resized(self, height: int, width: int) -> "Grid":
         down, across = self.shape[0] / height, self.shape[1] / width
         a, b, c, d, e, f = self.transform
         transform = (a * across, b * down, c, d * across, e * down, f)

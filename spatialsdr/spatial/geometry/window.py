@@ -7,9 +7,9 @@ import shapely
 from pyproj import CRS
 from shapely.geometry.base import BaseGeometry
 
-from ..._messages import extent, listing
-from ..._types import Bounds
-from .crs import is_geographic, reproject_geometry
+from ..._messages import extent, listing, require_length
+from ..._types import Array, Bounds
+from .crs import bounds_of, is_geographic, reproject_geometry, unit_lengths
 
 _ANTIMERIDIAN = (
     "A lon/lat window across the layers' seam (the antimeridian) is not supported; got {}. "
@@ -70,6 +70,18 @@ def place_window(
             raise ValueError(_ANTIMERIDIAN.format(extent(placed.bounds)))
         placed = shapely.transform(placed, lambda xy: xy + np.array([turn, 0]))
     return window if placed is window else as_area(placed)
+
+
+def around(xy: Array, distance: float, crs: CRS | None) -> BaseGeometry:
+    """Everywhere within a distance of the points: in map units or, for lon/lat, metres."""
+    radii = np.full(xy.shape, require_length("buffer", distance))
+    if is_geographic(crs):
+        radii = (radii / unit_lengths(xy, crs, bounds_of(xy))).clip(max=180)
+    # Points much closer than the distance add nothing to the outline but time.
+    _, kept = np.unique(np.floor(20 * xy / radii.min(axis=0)), axis=0, return_index=True)
+    turns = np.linspace(0, 2 * np.pi, 48, endpoint=False)
+    rings = xy[kept, None] + radii[kept, None] * np.column_stack([np.cos(turns), np.sin(turns)])
+    return shapely.union_all(shapely.polygons(rings))
 
 
 def rectangle(bounds: Bounds) -> BaseGeometry:

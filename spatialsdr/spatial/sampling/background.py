@@ -1,5 +1,6 @@
 """Where events could have been recorded: the domain, weighted by any sampling effort."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -36,6 +37,16 @@ class Background:
     def is_uniform(self) -> bool:
         return self.bias is None and self.records is None
 
+    @property
+    def has_few_pixels(self) -> bool:
+        """Whether a pass over every pixel is quick."""
+        return self.domain.grid.size * len(self.domain.covariates) <= _MOST_PIXEL_VALUES
+
+    def searched_pixels(self) -> Iterator[Array]:
+        """The values of the valid cells that had some effort, a block at a time."""
+        for xy, values in self.domain.pixels():
+            yield values if self.bias is None else values[:, self.effort(xy) > 0]
+
     def effort(self, xy: Array) -> Array:
         """The bias layer as a share of its largest value; missing cells were not searched."""
         if self.bias is None:
@@ -65,8 +76,7 @@ class Background:
         if self.records is not None:
             return None, "halton"
         depth = len(self.domain.covariates)
-        fits = self.domain.grid.size * depth <= _MOST_PIXEL_VALUES
-        if fits and self.domain.is_even and self.is_uniform:
+        if self.has_few_pixels and self.domain.is_even and self.is_uniform:
             return None, "pixels"
         return max(min(_STAND_INS, _MOST_PIXEL_VALUES // depth), 2000), "halton"
 
