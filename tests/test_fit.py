@@ -10,6 +10,7 @@ from sklearn.preprocessing import SplineTransformer, StandardScaler
 
 import spatialsdr as sdr
 
+pytestmark = pytest.mark.filterwarnings("ignore:Too rare")
 ESTIMATORS = [sdr.WPSVM(), sdr.KernelWPSVM(), sdr.SIR(), sdr.SAVE(), sdr.DR(), sdr.IndexModel()]
 ARRAYS = {"a": smooth(0), "b": smooth(1), "c": smooth(2, (25, 50), 2)}
 COVER = np.digitize(smooth(3), [-0.5, 0.5])

@@ -8,7 +8,7 @@ import pandas as pd
 
 from .._messages import listing
 from .._types import Array
-from ..reduction.algebra.whitening import redundant_columns
+from ..reduction.algebra.whitening import redundant_columns, standardization
 from .collinearity import slight_combinations
 from .design import Design
 from .extremes import Extremes, fences
@@ -19,6 +19,7 @@ _MOST_POOLED = 0.2
 # However small a class or a tail is, it is habitat if it holds this share and number of events.
 _TELLING_SHARE, _TELLING_COUNT = 0.1, 8
 _FEW_CELLS = 3
+_SIDES = np.array([-1.0, 1.0])
 # With more layers than this, collinearity is expected and screening deals with it.
 _MOST_COMPARED = 200
 
@@ -28,14 +29,17 @@ class Cleaning:
     """Turns a design's columns into those that estimators see; on ordinary layers, the same.
 
     Columns are held within `limits`, which empties those of rare classes. A row left without a
-    class, or of one never seen, gets the other classes' `shares`, and so has no effect. Last,
-    ``(X - mean) @ slight @ restored`` is taken away.
+    class, or of one never seen, gets the other classes' `shares`, and so has no effect. A value
+    beyond `credible` is a mistake, and the other columns predict it, by a column of `stand_ins`.
+    Last, ``(X - mean) @ slight @ restored`` is taken away.
     """
 
     design: Design
     limits: Array
+    credible: Array
     shares: Array
     mean: Array
+    stand_ins: Array
     slight: Array
     restored: Array
     notes: list[str]
@@ -47,32 +51,47 @@ class Cleaning:
         """From (layers, n) values in an even sample of the window, and at the events."""
         rows, at_events = design.encode(window), design.encode(events)
         size, mean = rows.shape[1], rows.to_numpy().mean(axis=0)
-        limits, shares = np.tile([[-np.inf], [np.inf]], size), np.zeros(size)
+        credible = np.outer(_SIDES, np.full(size, np.inf))
+        limits, shares = credible.copy(), np.zeros(size)
         notes, own = list[str](), counts @ at_events.to_numpy()
         for layer, (name, columns) in enumerate(design.slices.items()):
-            if (classes := design.classes[name]) is None:
-                limits[:, columns.start] = _limits(extremes, layer, events[layer], counts)
-                notes += _clamped(name, extremes, layer, limits[:, columns.start])
+            if design.classes[name] is None:
+                held = limits[:, columns.start] = _limits(extremes, layer, events[layer], counts)
+                credible[:, columns.start] = held + np.ptp(extremes.fences[:, layer]) * _SIDES
+                notes += _clamped(name, extremes, layer, held, credible[:, columns.start])
                 continue
             rare = _rare(mean[columns], own[columns], counts.sum())
             limits[1, columns] = np.where(rare, 0, np.inf)
             common = (mean[columns] + 1e-12) * ~rare
             shares[columns] = common / common.sum()
-            if rare.any():
-                notes.append(
-                    f"Classes of {name!r} too rare to shape a predictor are pooled with the rest: "
-                    f"{listing(np.array(list(classes))[rare])}. They still count in the intensity."
-                )
+        is_pooled = (limits[1] == 0) & ~rows.columns.isin(design.numeric)
+        if is_pooled.any():
+            notes.append(
+                f"Too rare to shape a predictor, so pooled with the other classes: "
+                f"{listing(rows.columns[is_pooled])}. They still count in the intensity."
+            )
         none = np.zeros((size, 0))
-        held = cls(design, limits, shares, mean, none, none.T, notes)
+        steps = cls(design, limits, credible, shares, mean, none, none, none.T, notes)
         if not 0 < len(design.numeric) <= _MOST_COMPARED:
-            return held
-        return held._without_rounding(held(rows), held(at_events), counts)
+            return replace(steps, mean=np.median(rows, axis=0))
+        steps = steps._with_stand_ins(rows)
+        return steps._without_rounding(steps(rows), steps(at_events), counts)
 
-    def __call__(self, table: pd.DataFrame) -> pd.DataFrame:
-        if not (np.isfinite(self.limits).any() or self.slight.size or self.shares.any()):
+    def __call__(self, table: pd.DataFrame, within: Array | None = None) -> pd.DataFrame:
+        """The cleaned table, held `within` a further lower and upper limit if those are given."""
+        limits = self.limits if within is None else within.clip(*self.limits)
+        if not (np.isfinite(limits).any() or self.slight.size or self.shares.any()):
             return table
-        X = table.to_numpy(dtype=float).clip(*self.limits)
+        given = table.to_numpy(dtype=float)
+        X = given.clip(*limits)
+        if (watched := self._watched).size:
+            is_wild = self._is_wild(given)
+            rows = np.flatnonzero(is_wild.any(axis=1))
+            guesses = self.mean[watched]
+            if self.stand_ins.size:
+                guesses = guesses + (X[rows] - self.mean) @ self.stand_ins
+            cells = np.ix_(rows, watched)
+            X[cells] = np.where(is_wild[rows], guesses, X[cells]).clip(*limits[:, watched])
         for columns in self._class_columns:
             classless = X[:, columns].sum(axis=1) == 0
             X[classless, columns] = self.shares[columns]
@@ -97,6 +116,28 @@ class Cleaning:
         slices = self.design.slices
         return (slices[name] for name in self.design.categorical)
 
+    @property
+    def _watched(self) -> Array:
+        return np.flatnonzero(np.isfinite(self.credible).any(axis=0))
+
+    def _is_wild(self, X: Array) -> Array:
+        values, (low, high) = X[:, self._watched], self.credible[:, self._watched]
+        return (values < low) | (values > high)
+
+    def _with_stand_ins(self, window: pd.DataFrame) -> "Cleaning":
+        """Held at a limit, a mistake would still stand far out against layers that follow it."""
+        given, numeric = window.to_numpy(), window.columns.isin(self.design.numeric)
+        sound = ~self._is_wild(given).any(axis=1)
+        X = given[sound if sound.sum() > 1 else slice(None)].clip(*self.limits)
+        mean, inverse_scale, correlation = standardization(X[:, numeric])
+        precision = np.linalg.inv(correlation + 1e-4 * np.eye(len(mean)))
+        slopes = np.zeros((len(numeric), len(numeric)))
+        standard = np.eye(len(mean)) - precision / np.diag(precision)
+        slopes[np.ix_(numeric, numeric)] = (
+            inverse_scale[:, None] * standard * X[:, numeric].std(axis=0, ddof=1)
+        )
+        return replace(self, mean=X.mean(axis=0), stand_ins=slopes[:, self._watched])
+
     def _without_rounding(
         self, window: pd.DataFrame, events: pd.DataFrame, counts: Array
     ) -> "Cleaning":
@@ -113,8 +154,7 @@ class Cleaning:
                 f"{listing(names[involved])} nearly repeat one another. What little they differ "
                 "by is taken for rounding and left out, so they share their loadings."
             )
-        mean = window.to_numpy().mean(axis=0)
-        return replace(self, mean=mean, slight=slight, restored=restored.T, notes=notes)
+        return replace(self, slight=slight, restored=restored.T, notes=notes)
 
 
 def _is_telling(events: Array, total: int) -> Array:
@@ -139,14 +179,16 @@ def _limits(extremes: Extremes, layer: int, events: Array, counts: Array) -> Arr
     return limits
 
 
-def _clamped(name: str, extremes: Extremes, layer: int, limits: Array) -> Iterator[str]:
+def _clamped(
+    name: str, extremes: Extremes, layer: int, limits: Array, credible: Array
+) -> Iterator[str]:
     for side in np.flatnonzero(np.isfinite(limits) & (extremes.counts[:, layer] > 0)):
         (x, y), worst = extremes.xy[side, layer], extremes.worst[side, layer]
-        place = "" if np.isnan(x) else f" at ({x:.8g}, {y:.8g})"
-        yield (
-            f"Values of {name!r} {('below', 'above')[side]} {limits[side]:.6g} lie far from the "
-            f"rest, and are held at that; the furthest is {worst:.6g}{place}."
-        )
+        beyond, place = ("below", "above")[side], "" if np.isnan(x) else f" at ({x:.8g}, {y:.8g})"
+        fate = f"Values {beyond} {limits[side]:.6g} are held at that"
+        if not credible[0] <= worst <= credible[1] and credible[side] != limits[side]:
+            fate += f", and those {beyond} {credible[side]:.6g} are estimated from the other layers"
+        yield f"{name!r} reaches {worst:.6g}{place}, far from its other values. {fate}."
 
 
 def _doubts(names: Array, rows: Array) -> Iterator[str]:

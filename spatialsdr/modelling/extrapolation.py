@@ -32,10 +32,6 @@ class TrainingRange:
                 low[columns], high[columns] = np.clip(own, *cleaning.limits[:, columns.start])
         return cls(design, low, high)
 
-    def clamped(self, X: pd.DataFrame) -> pd.DataFrame:
-        values = X.to_numpy().clip(self.low, self.high)
-        return pd.DataFrame(values, X.index, X.columns, copy=False)
-
     def beyond(self, X: pd.DataFrame) -> pd.DataFrame:
         """For each layer, which rows are out of its range or of a class that was not seen."""
         # Layers that were saved in single precision are still the same layers.

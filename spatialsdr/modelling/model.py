@@ -101,16 +101,17 @@ class TableModel(Described):
 
     def predictors_at(self, X: pd.DataFrame) -> Array:
         # A weighted sum means the same beyond the range, but a kernel fades to its mean.
-        return self.reduction(X if self.is_linear else self._held(X))
+        return self.reduction(X, None if self.is_linear else self._limits)
 
     def log_intensity(self, X: pd.DataFrame) -> Array:
-        smooth = self.link(self.reduction(self._held(X))) + self.log_scale
+        smooth = self.link(self.reduction(X, self._limits)) + self.log_scale
         if not self.offsets.any():
             return smooth
         return smooth + self.reduction.cleaning.set_aside(X) @ self.offsets
 
-    def _held(self, X: pd.DataFrame) -> pd.DataFrame:
-        return self.range.clamped(X) if self.clamps else X
+    @property
+    def _limits(self) -> Array | None:
+        return np.array([self.range.low, self.range.high]) if self.clamps else None
 
     def as_suitability(self, log_intensity: Array | float) -> Array:
         return -np.expm1(-np.exp(log_intensity - self.typical))

@@ -42,8 +42,8 @@ class Reduction:
     def design(self) -> Design:
         return self.cleaning.design
 
-    def __call__(self, X: pd.DataFrame) -> Array:
-        return predictors_of(self.estimator, self.cleaning(X))
+    def __call__(self, X: pd.DataFrame, within: Array | None = None) -> Array:
+        return predictors_of(self.estimator, self.cleaning(X, within))
 
 
 def correlations(design: Design, X: Array, predictors: Array) -> Array:
