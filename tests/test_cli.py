@@ -21,7 +21,18 @@ def project(tmp_path, monkeypatch):
         (tmp_path / f"junk.{suffix}").write_text("junk")
 
 
-def test_demo_can_be_repeated(tmp_path):
+def assert_same_maps(fitted, predicted):
+    for name in ("predictors", "intensity", "suitability"):
+        with (
+            rasterio.open(f"{fitted}/{name}.tif") as a,
+            rasterio.open(f"{predicted}/{name}.tif") as b,
+        ):
+            assert (a.descriptions, a.transform, a.crs) == (b.descriptions, b.transform, b.crs)
+            assert np.nanstd(a.read()) > 0
+            np.testing.assert_array_equal(a.read(), b.read())
+
+
+def test_demo_can_be_repeated_and_its_model_gives_its_maps(tmp_path):
     (tmp_path / "spatialsdr-demo").mkdir()
     assert main(["demo"]) == 0
     with rasterio.open("spatialsdr-demo-2/predictors.tif") as raster:
@@ -29,6 +40,50 @@ def test_demo_can_be_repeated(tmp_path):
     assert (tmp_path / "spatialsdr-demo-2/report.html").stat().st_size > 100_000
     assert "vegetation=Primary" in pd.read_csv("spatialsdr-demo-2/loadings.csv", index_col=0).index
     assert (tmp_path / "spatialsdr-demo-2/predictors.png").read_bytes().startswith(b"\x89PNG")
+    layers = str(sdr.datasets.folder("gorillas"))
+    assert main(["predict", "spatialsdr-demo-2/model.sdr", layers, "--out", "again"]) == 0
+    assert_same_maps("spatialsdr-demo-2", "again")
+
+
+def test_predict_takes_the_models_layers_from_a_folder(tmp_path, capsys):
+    for folder, rise in (("now", 0), ("later", 1)):
+        (tmp_path / folder).mkdir()
+        write_raster(f"{folder}/a.tif", smooth(0) + rise)
+        write_raster(f"{folder}/soil.tif", np.where(smooth(2) > 0, 4, 9).astype("uint8"))
+        write_raster(f"{folder}/_finer.tif", smooth(3, (80, 80)), (0, 0, 200, 200))
+    window = "--window 0,0,900,500"
+    fit = f"fit points.csv now/a.tif now/soil.tif --categorical soil {window} --quick --out out"
+    assert main(fit.split()) == 0
+    assert main(f"predict out/model.sdr now {window} --out same".split()) == 0
+    assert_same_maps("out", "same")
+    capsys.readouterr()
+    command = f"predict out/model.sdr later {window} --out out".split()
+    assert main(command) == 1
+    assert "overwrite" in capsys.readouterr().err
+    assert main([*command, "--overwrite"]) == 0
+    [note] = capsys.readouterr().err.splitlines()
+    assert "extrapolation.tif maps them" in note
+    assert (tmp_path / "out/model.sdr").exists()
+    with rasterio.open("out/extrapolation.tif") as raster:
+        seen = smooth(0)[:, :90]
+        np.testing.assert_array_equal(raster.read(1), seen + 1 > seen.max())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("absent.sdr a.tif", "No such file"),
+        ("a.tif a.tif", "a.tif cannot be read as a spatialsdr model"),
+        ("model.sdr =$b_$.tif", "No layer is named 'a'"),
+        ("model.sdr a.tif --window 2000,0,3000,500", "does not overlap"),
+    ],
+)
+def test_bad_input_to_predict_gives_one_line(arguments, cause, capsys, tmp_path):
+    sdr.SpatialScene("points.csv", "a.tif").fit(sdr.SIR()).save("model.sdr")
+    assert main(["predict", *arguments.split(), "--out", "out"]) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert cause in line
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(("method", "estimator"), [("DR", sdr.DR()), ("kernel", sdr.KernelWPSVM())])
@@ -96,6 +151,10 @@ def test_by_and_where_keep_names_as_text(tmp_path):
     }
     assert written == set(groups["file"].dropna())
     assert len({name.lower() for name in written}) == 5
+    for maps, model in groups[["file", "model"]].dropna(how="all").to_numpy():
+        again = sdr.load_model(tmp_path / "out" / model).predictors("a.tif").to_arrays()["SP1"]
+        with rasterio.open(tmp_path / "out" / maps) as raster:
+            np.testing.assert_allclose(raster.read(1), again, atol=1e-6)
     assert "<script>" not in (tmp_path / "out/report.html").read_text()
 
 

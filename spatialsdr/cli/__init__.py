@@ -1,9 +1,10 @@
-"""The command line: ``spatialsdr fit`` and ``spatialsdr demo``."""
+"""The command line: ``spatialsdr fit``, ``predict`` and ``demo``."""
 
 import re
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 
 from .arguments import parser
 
@@ -19,8 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Imported late, so that --help and a mistyped option answer at once.
     from .commands import run
 
+    # Each map of the same layers raises the same warnings.
+    say_once = cache(_say)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: _say("note", message)
+        warnings.showwarning = lambda message, *_, **__: say_once("note", str(message))
         try:
             run(options)
         except (ValueError, OSError, MemoryError) as error:
@@ -34,5 +37,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _say(kind: str, message: object) -> None:
     line = " ".join(str(message).split()).replace(" See scene.dropped.", " See dropped.csv.")
     line = line.replace("layers with crs=", "layers with --layers-crs")
+    line = line.replace("The extrapolation(...) method", "extrapolation.tif")
     line = _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')}=", line)
     print(f"spatialsdr: {kind}: {line}", file=sys.stderr)

@@ -30,12 +30,17 @@ def parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     fit = commands.add_parser("fit", help="map the sufficient predictors of your own files")
     demo = commands.add_parser("demo", help="do the same for the bundled gorilla nests")
+    predict = commands.add_parser("predict", help="map other layers with a saved model")
+    predict.add_argument("model", metavar="MODEL", help="a saved model, such as DIR/model.sdr")
     fit.add_argument("points", metavar="POINTS", help="a vector file, or a table with coordinates")
-    fit.add_argument(
-        "rasters", metavar="RASTER", nargs="+", help="rasters, gridded tables or folders"
-    )
-    fit.add_argument("--window", metavar="W", help="a polygon file, or xmin,ymin,xmax,ymax")
-    fit.add_argument("--out", metavar="DIR", type=Path, required=True, help="the output folder")
+    for command in (fit, predict):
+        command.add_argument(
+            "rasters", metavar="RASTER", nargs="+", help="rasters, gridded tables or folders"
+        )
+        command.add_argument("--window", metavar="W", help="a polygon file, or xmin,ymin,xmax,ymax")
+        command.add_argument(
+            "--out", metavar="DIR", type=Path, required=True, help="the output folder"
+        )
     demo.add_argument(
         "--out", metavar="DIR", type=Path, help="default: a new spatialsdr-demo folder"
     )
@@ -55,6 +60,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for every core")
         command.add_argument("--quick", action="store_true", help="fit and map only; no report")
         command.add_argument("--components", metavar="K", type=int, help="how many predictors")
+    for command in (fit, demo, predict):
         command.add_argument("--overwrite", action="store_true", help="replace earlier output")
     points = fit.add_argument_group("reading the points")
     points.add_argument("--x", help="the column of x or longitude")
@@ -62,7 +68,13 @@ def parser() -> argparse.ArgumentParser:
     points.add_argument("--crs", help="their CRS if the file has none, such as EPSG:4326")
     points.add_argument("--layer", help="the layer or sheet, if the file has several")
     points.add_argument("--count", default="auto", help="a column of counts, or None")
-    layers = fit.add_argument_group("reading the layers")
+    for command in (fit, predict):
+        _add_reading_options(command)
+    return parser
+
+
+def _add_reading_options(command: argparse.ArgumentParser) -> None:
+    layers = command.add_argument_group("reading the layers")
     layers.add_argument(
         "--categorical",
         metavar="NAME",
@@ -76,10 +88,9 @@ def parser() -> argparse.ArgumentParser:
         "--nodata", type=numbers, help="undeclared missing values, such as --nodata=-9999"
     )
     layers.add_argument("--layers-crs", help="the CRS of layers that have none")
-    tables = fit.add_argument_group("reading any table")
+    tables = command.add_argument_group("reading any table")
     tables.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
     tables.add_argument("--encoding", help="such as cp1250")
-    return parser
 
 
 def numbers(text: str) -> list[float]:

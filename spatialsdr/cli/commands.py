@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +11,17 @@ import pandas as pd
 import spatialsdr as sdr
 
 from ..io.paths import file_names, refuse_to_replace
-from ..io.writers import write_bytes, write_csv
+from ..io.writers import write_bytes, write_csv, write_geotiff
 from .arguments import METHODS, numbers
 
+_MAPS = ("predictors", "intensity", "suitability")
+_PROJECTED = (*_MAPS, "extrapolation")
 # Everything that any run may write, so that the files of two runs are never mixed unasked.
 _OUTPUTS = (
     "report.html",
     "dropped.csv",
-    "predictors.tif",
+    "model.sdr",
+    *(f"{name}.tif" for name in _PROJECTED),
     "loadings.csv",
     "intervals.csv",
     "predictors.png",
@@ -26,6 +30,7 @@ _OUTPUTS = (
     "groups.csv",
     "distances.csv",
     "predictors",
+    "models",
 )
 _DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
@@ -34,6 +39,30 @@ def run(options: argparse.Namespace) -> None:
     out = options.out or _demo_folder(options.overwrite)
     if out.exists() and not out.is_dir():
         raise ValueError(f"--out must be a folder; {out} is a file.")
+    (_predict if options.command == "predict" else _fit)(options, out)
+
+
+def _predict(options: argparse.Namespace, out: Path) -> None:
+    for name in () if options.overwrite else _PROJECTED:
+        refuse_to_replace(out / f"{name}.tif")
+    model = sdr.load_model(options.model)
+    _write_maps(model, _PROJECTED, out, _layers(options), _window(options))
+    print(f"Mapped {', '.join(model.names)}. Wrote {out}")
+
+
+def _write_maps(
+    model: sdr.Model | sdr.SceneFit,
+    names: Iterable[str],
+    out: Path,
+    layers: Any,
+    window: Any = None,
+) -> None:
+    for name in names:
+        mapped = getattr(model, name)(layers, window=window)
+        write_geotiff(mapped, out / f"{name}.tif", overwrite=True)
+
+
+def _fit(options: argparse.Namespace, out: Path) -> None:
     for name in () if options.overwrite else _OUTPUTS:
         refuse_to_replace(out / name)
     scene = _scene(options)
@@ -74,12 +103,17 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         )
         fit = analysis.fit
     intervals = analysis and analysis.intervals
+    model = fit.model
     _clear(out)
+    model.save(out / "model.sdr")
     if analysis:
         title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
         analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
         print(analysis.summary(), end="\n\n")
-    fit.to_geotiff(out / "predictors.tif", overwrite=True)
+    # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
+    _write_maps(
+        fit, _MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None
+    )
     write_csv(fit.loadings, out / "loadings.csv")
     if intervals:
         write_csv(intervals.table, out / "intervals.csv")
@@ -100,20 +134,20 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         cell_size=cell_size,
         n_jobs=options.jobs,
     )
-    files = dict(
-        zip(
-            community.fits,
-            (f"predictors/{name}.tif" for name in file_names(community.fits)),
-            strict=True,
-        )
+    stems = dict(zip(community.fits, file_names(community.fits), strict=True))
+    files = {group: f"predictors/{stem}.tif" for group, stem in stems.items()}
+    models = {group: f"models/{stem}.sdr" for group, stem in stems.items()}
+    listed = community.table.assign(
+        file=pd.Series(files, dtype=object), model=pd.Series(models, dtype=object)
     )
     skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
-    table = pd.concat([community.table.assign(file=pd.Series(files, dtype=object)), skipped])
+    table = pd.concat([listed, skipped])
     _clear(out)
     write_csv(table, out / "groups.csv")
     write_csv(community.distances, out / "distances.csv")
     for group, fit in community.fits.items():
         fit.to_geotiff(out / files[group], overwrite=True)
+        fit.save(out / models[group], overwrite=True)
     settings = {
         "estimator": repr(estimator),
         "rows": options.where,
@@ -130,23 +164,28 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
 def _scene(options: argparse.Namespace) -> sdr.SpatialScene:
     if options.command == "demo":
         return sdr.datasets.load_gorillas()
-
-    def given(*names: str) -> dict[str, Any]:
-        return {name: getattr(options, name) for name in (*names, "decimal", "encoding")}
-
-    window = options.window
-    if window is not None and re.fullmatch(r"[-+\d.e,\s]+", window) and not Path(window).exists():
-        window = numbers(window)
     return sdr.SpatialScene(
-        sdr.read_points(options.points, **given("x", "y", "crs", "layer")),
-        sdr.read_covariates(
-            options.rasters,
-            crs=options.layers_crs,
-            **given("categorical", "sheet", "anchor", "nodata"),
-        ),
-        window=window,
+        sdr.read_points(options.points, **_reading(options, "x", "y", "crs", "layer")),
+        _layers(options),
+        window=_window(options),
         count=None if options.count == "None" else options.count,
     )
+
+
+def _layers(options: argparse.Namespace) -> sdr.Covariates:
+    settings = _reading(options, "categorical", "sheet", "anchor", "nodata")
+    return sdr.read_covariates(options.rasters, crs=options.layers_crs, **settings)
+
+
+def _reading(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in (*names, "decimal", "encoding")}
+
+
+def _window(options: argparse.Namespace) -> Any:
+    window = options.window
+    if window is not None and re.fullmatch(r"[-+\d.e,\s]+", window) and not Path(window).exists():
+        return numbers(window)
+    return window
 
 
 def _demo_folder(overwrite: bool) -> Path:

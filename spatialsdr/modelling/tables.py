@@ -13,7 +13,10 @@ from .design import ClassNames
 def table_values(
     table: pd.DataFrame, names: list[str], categorical: Collection[str]
 ) -> tuple[Array, ClassNames]:
-    """The (layers, n) values and class codes of the named columns, and the classes' names."""
+    """The (layers, n) values and class codes of the named columns, and the classes' names.
+
+    In a categorical column a number is a code, and a word is a name. A blank is missing.
+    """
     if not isinstance(table, pd.DataFrame):
         raise TypeError(f"The table must be a DataFrame; got {type(table).__name__}.")
     table = table.rename(columns=str)
@@ -27,14 +30,16 @@ def table_values(
     for row, name in enumerate(names):
         column = table[name].astype(object) if table[name].dtype == "category" else table[name]
         numbers = pd.to_numeric(column, errors="coerce")
-        words = column[numbers.isna() & column.notna()]
+        is_word = (numbers.isna() & column.notna()).to_numpy()
+        words = column[is_word].map(str).astype(object)
+        words = words.where(words.map(str.strip) != "")
+        ranks, labels = pd.factorize(words, sort=True)
+        if len(labels) and name not in categorical:
+            raise ValueError(f"Column {name!r} must hold numbers; got {labels[0]!r}.")
+        # Negative halves, so that no whole code, here or in a raster, is taken for a word's class.
+        codes = np.arange(-len(labels), 0) + 0.5
         values[row] = numbers.to_numpy(dtype=float, na_value=np.nan)
-        classes[name] = {} if name in categorical else None
-        if len(words) and name not in categorical:
-            raise ValueError(f"Column {name!r} must hold numbers; got {words.iloc[0]!r}.")
-        if len(words):
-            ranks, labels = pd.factorize(column.map(str, na_action="ignore"), sort=True)
-            # Halves, so that no raster's own whole codes can be taken for these classes.
-            values[row] = np.where(ranks < 0, np.nan, ranks + 0.5)
-            classes[name] = {rank + 0.5: label for rank, label in enumerate(labels)}
+        values[row, is_word] = np.append(codes, np.nan)[ranks]
+        named = dict(zip(codes.tolist(), labels, strict=True))
+        classes[name] = named if name in categorical else None
     return values, classes
