@@ -58,6 +58,13 @@ def test_a_stray_cell_is_named_and_does_not_hide_extrapolation():
     assert (fit.extrapolation(colder).to_arrays()["extrapolation"] == 1).all()
 
 
+def test_a_long_tail_is_held_but_not_taken_for_a_mistake():
+    frost = np.exp(2 * ARRAYS["b"])
+    held = first_map(scene_of({"frost": frost}).fit(sdr.SIR())).ravel()[frost.argsort(axis=None)]
+    steps = np.diff(held) * np.sign(held[-1] - held[0])
+    assert (steps >= 0).all() and not steps[-5:].any() and steps[:-100].all()
+
+
 @pytest.mark.parametrize("as_class", [True, False])
 def test_a_small_patch_that_holds_many_events_is_habitat(as_class):
     bog = np.zeros((50, 100))

@@ -57,7 +57,7 @@ class Cleaning:
         for layer, (name, columns) in enumerate(design.slices.items()):
             if design.classes[name] is None:
                 held = limits[:, columns.start] = _limits(extremes, layer, events[layer], counts)
-                credible[:, columns.start] = held + np.ptp(extremes.fences[:, layer]) * _SIDES
+                credible[:, columns.start] = held + extremes.margins[:, layer] * _SIDES
                 notes += _clamped(name, extremes, layer, held, credible[:, columns.start])
                 continue
             rare = _rare(mean[columns], own[columns], counts.sum())
