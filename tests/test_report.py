@@ -1,5 +1,7 @@
 import re
 import shutil
+from dataclasses import replace
+from html import unescape
 from io import BytesIO
 
 import numpy as np
@@ -11,6 +13,7 @@ from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
 import spatialsdr as sdr
+from spatialsdr.workflow.page import community_page
 
 SCRIPT, DOLLARS = "<script>alert(1)</script>", "$x_$"
 
@@ -141,9 +144,25 @@ def test_explore_puts_the_gorillas_in_cameroon(gorillas):
     assert 6.09 < south < expected[1] < expected[3] < north < 6.15
 
 
-@pytest.mark.parametrize(("sign", "words"), [(-1, "at middling values"), (0.3, "at both ends")])
-def test_the_summary_tells_a_peak_from_a_trend(sign, words, analysis):
-    layers = plot_layers()
-    fit = sdr.SpatialScene(preferring(layers, lambda v: sign * v.a**2), layers).fit(sdr.SAVE(1))
-    assert f"densest {words} of SP1" in fit.summary()
-    assert "densest where SP1 is high" in analysis.summary()
+def test_both_pages_open_with_the_caution_and_list_every_note(tmp_path):
+    layers = sdr.Covariates.from_arrays({"a": smooth(0), "b": smooth(1)}, PLOT, "EPSG:32632")
+    rows = pd.DataFrame(uniform_points(120, bounds=(0, 0, 90, 60)), columns=["x", "y"])
+    rows.loc[0, "x"], rows["sp"] = -5, ["oak", "ash"] * 60
+    with pytest.warns(sdr.DataWarning):
+        scene = sdr.SpatialScene(rows, layers)
+        analysis = sdr.analyze(scene, sdr.SIR(), n_resamples=10)
+        community = sdr.fit_each(scene, "sp", sdr.SIR())
+    report = analysis.to_html(tmp_path / "report.html").read_text("utf-8")
+    pages = report, community_page(community, scene, "Trees", {})
+    assert len(scene.notes) >= 2
+    for text in [analysis.summary(), *map(unescape, pages)]:
+        assert text.index(scene.caution) < text.index("Does habitat matter?")
+        assert all(text.count(note) == 1 for note in scene.notes)
+
+
+def test_a_report_that_doubts_habitat_shows_no_intervals(analysis, tmp_path):
+    doubted = replace(analysis, test=replace(analysis.test, pvalue=0.3))
+    for result, has_intervals in ((analysis, True), (doubted, False)):
+        page = result.to_html(tmp_path / "report.html", overwrite=True).read_text("utf-8")
+        assert ("excludes zero" in page) == ("<th>lower</th>" in page) == has_intervals
+        assert ("not shown" in page) != has_intervals

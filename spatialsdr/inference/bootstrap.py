@@ -4,14 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
 from ..modelling.fit import Fit
+from ..modelling.sample import Sample
+from ..reduction.algebra.whitening import fit_whitening
+from ..reduction.index.link import Link
 from ..reduction.pipelines import linear_basis, predictors_of
 from .blocks import Blocks
-from .rotation import aligning
+from .rotation import aligning, matching
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,7 +25,8 @@ class Bootstrap(Displayed):
     Attributes
     ----------
     loadings, lower, upper, standard_error : DataFrame
-        Covariates x predictors.
+        Covariates x predictors. There is no interval (NaN) for a constant covariate, nor for a
+        predictor after the first to which the events hardly respond.
     replicates : ndarray of shape (n_resamples, covariates, predictors)
         The aligned loadings of the refits.
     level, block_size : float
@@ -60,9 +65,10 @@ def bootstrap(
     """Intervals for a linear fit's loadings that allow for clumping.
 
     Square blocks of the window are drawn with replacement, with their events and dummies, and the
-    estimator is refitted, thinning and selection of covariates included. Each refit is rotated to
-    match the fit. An interval is the loading ± Student's t times the refits' root mean square
-    distance from it.
+    estimator is refitted, thinning and selection of covariates included. An interval is the loading
+    ± Student's t times the refits' root mean square distance from it, and never narrower than the
+    events' response to the predictor allows. Refits are rotated to match the fit, or matched by
+    order and sign alone where a predictor is noise or the predictors span every layer.
 
     Parameters
     ----------
@@ -82,6 +88,12 @@ def bootstrap(
     window = sample.X[sample.y == 0]
     reference = predictors_of(fit.estimator, window)
     deviations = fit.sample.X[fit.sample.y == 0].std().to_numpy()[:, None]
+    least = _least_errors(predictors_of(fit.estimator, sample.X), sample)
+    is_noise = multiplier * least > reference.std(axis=0)
+    is_noise[0] = False
+    # Turning within a span that is partly noise, or holds every direction, would hide real error.
+    is_free = is_noise.any() or len(least) >= fit_whitening(window.to_numpy()).matrix.shape[1]
+    align = matching if is_free else aligning
 
     def refit(drawn: Array) -> Array:
         rows = blocks.resample(drawn)
@@ -89,12 +101,13 @@ def bootstrap(
         return (
             deviations
             * linear_basis(fitted, rows.X)
-            @ aligning(predictors_of(fitted, window), reference)
+            @ align(predictors_of(fitted, window), reference)
         )
 
     draws = blocks.draws(n_resamples, random_state)
     replicates = np.array(run_each(refit, draws, n_jobs=n_jobs, label="Bootstrap"))
     error = 0 * loadings + np.sqrt(((replicates - loadings.to_numpy()) ** 2).mean(axis=0))
+    error = error.clip(lower=least, axis=1).mask(is_noise | (deviations == 0))
     reach = multiplier * error
     return Bootstrap(
         loadings,
@@ -106,3 +119,16 @@ def bootstrap(
         blocks.size,
         blocks.count,
     )
+
+
+def _least_errors(predictors: Array, sample: Sample) -> Array:
+    """For each predictor, the standard error of the loading of a layer unrelated to the rest.
+
+    It comes from the link's Fisher information, and so grows as the response flattens. Refits can
+    agree more closely than this, as when all leave a layer out, but the data do not.
+    """
+    link = Link.fit(predictors, sample.y, sample.positions)
+    chance, steps = expit(link(predictors)), 0.01 * predictors.std(axis=0)
+    rises = np.array([link(predictors + step) - link(predictors - step) for step in np.diag(steps)])
+    information = (rises / (2 * steps[:, None])) ** 2 @ (chance * (1 - chance)) / link.dispersion
+    return information.clip(1e-12) ** -0.5

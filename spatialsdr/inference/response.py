@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
+from scipy.stats import percentileofscore
 
 from .._display import Displayed
 from .._parallel import run_each
@@ -20,7 +21,10 @@ _POINTS = 60
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ResponseCurves(Displayed):
-    """A `table` with ``value``, ``intensity``, ``lower`` and ``upper`` along each ``predictor``."""
+    """A `table` with ``value``, ``intensity``, ``lower`` and ``upper`` along each ``predictor``.
+
+    Its ``percentile`` is the percentage of the window that lies below the value.
+    """
 
     table: pd.DataFrame
     level: float
@@ -70,7 +74,9 @@ def _curve(
     values: Array, blocks: Blocks, draws: list[Array], multiplier: float, n_jobs: int | None
 ) -> pd.DataFrame:
     y, column = blocks.sample.y, values[:, None]
-    along = np.linspace(np.percentile(values, 1), np.percentile(values, 99), _POINTS)
+    # Events may crowd into a sliver of the window, so the curve spans their range too.
+    ends = np.array([np.percentile(values[y == label], [1, 99]) for label in (0, 1)])
+    along = np.linspace(ends.min(), ends.max(), _POINTS)
     dispersion = Link.fit(column, y, blocks.sample.positions).dispersion
 
     def log_relative(rows: Array) -> Array:
@@ -89,5 +95,6 @@ def _curve(
             "intensity": np.exp(curve),
             "lower": np.exp(curve - reach),
             "upper": np.exp(curve + reach),
+            "percentile": percentileofscore(values[y == 0], along, "mean"),
         }
     )

@@ -1,6 +1,7 @@
 """Making the predictors of different fits comparable."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 
 from .._types import Array
 from ..reduction.algebra.whitening import fit_whitening
@@ -19,3 +20,13 @@ def aligning(predictors: Array, reference: Array) -> Array:
     return (
         own.matrix @ orthonormal(own.apply(predictors).T @ target.apply(reference)) @ target.inverse
     )
+
+
+def matching(predictors: Array, reference: Array) -> Array:
+    """Like :func:`aligning`, but it only reorders, flips and scales: no predictors are mixed."""
+    own, target = predictors.std(axis=0), reference.std(axis=0)
+    covariances = predictors.T @ (reference - reference.mean(axis=0)) / len(reference)
+    rows, columns = linear_sum_assignment(np.abs(covariances) / np.outer(own, target), True)
+    matrix = np.zeros_like(covariances)
+    matrix[rows, columns] = np.copysign(target[columns] / own[rows], covariances[rows, columns])
+    return matrix

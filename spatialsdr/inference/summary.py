@@ -1,137 +1,182 @@
 """A fit's findings in plain words."""
 
-import numpy as np
+from dataclasses import dataclass, replace
+
 import pandas as pd
 
 from .._display import Prose
 from ..modelling.fit import Fit
-from ..reduction.index.link import Link
-from ..reduction.pipelines import predictors_of
+from ..modelling.survey import Survey
 from .attempts import Attempts
 from .bootstrap import Bootstrap
 from .dimension import Dimension, held_out_dimension
 from .evaluation import held_out_scores
+from .makeup import Likeness, describe_makeup, in_words, likenesses
+from .response import ResponseCurves, response_curves
 from .shift import ShiftTest, shift_test
+from .whereabouts import describe_curve, describe_layer
 
 ALPHA = 0.05
-_MOST_NAMED = 5
+_MOST_PLACED, _MOST_CLEAR = 3, 6
+# In standard errors.
+_CLEAR_GAIN = 2
 
 
 def summarize(fit: Fit) -> Prose:
     """Run the checks that a fit's summary needs, by the fit's own recipe."""
-    survey, attempt = fit.survey, Attempts()
+    survey, seed, attempt = fit.survey, fit.recipe.sampling.seed, Attempts()
     board = survey.folds(n_colors=4)
-    test = attempt("Shift test", lambda: shift_test(survey, random_state=fit.recipe.sampling.seed))
+    test = attempt("Shift test", lambda: shift_test(survey, random_state=seed))
     dimension = attempt("Dimension", lambda: held_out_dimension(fit, board, ALPHA if test else 1))
     scores = attempt("Held-out scores", lambda: held_out_scores({"": fit}, board).iloc[0])
-    paragraphs = findings(fit, test, dimension, scores, None) | {
-        "Not done:": " ".join(attempt.reasons)
-    }
-    return as_prose(paragraphs)
-
-
-def as_prose(paragraphs: dict[str, str]) -> Prose:
-    return Prose(
-        "\n\n".join(f"{question} {answer}" for question, answer in paragraphs.items() if answer)
+    curves = attempt(
+        "Response curves", lambda: response_curves(fit, n_resamples=50, random_state=seed)
     )
+    return Findings(fit, test, dimension, scores, curves).as_prose(attempt.reasons)
 
 
-def findings(
-    fit: Fit,
-    test: ShiftTest | None,
-    dimension: Dimension | None,
-    scores: pd.Series | None,
-    intervals: Bootstrap | None,
-) -> dict[str, str]:
-    """An answer for each question whose check could be run."""
-    answers = {
-        "Does habitat matter?": None if test is None else _habitat(test),
-        "How many gradients?": None
-        if dimension is None
-        else _gradients(dimension.n_components, len(fit.names)),
-        "What are they made of?": " ".join(
-            f"{_makeup(fit, name, intervals)} {_shape(fit, name)}" for name in fit.names
-        ),
-        "How well do they predict?": None if scores is None else _skill(scores),
-    }
-    if intervals is not None and test is not None and test.pvalue > ALPHA:
-        answers["What are they made of?"] = (
-            f"{answers['What are they made of?']} Intervals allow only for clumps smaller than a "
-            "block, so trust the shift test over them."
+def caution_of(survey: Survey) -> dict[str, str]:
+    """What must be read before any answer."""
+    return {"Caution:": survey.caution} if survey.caution else {}
+
+
+def notes_of(survey: Survey) -> list[str]:
+    """The survey's notes, less the caution that stands above them."""
+    return [note for note in survey.notes if note != survey.caution]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The checks of one fit, read together. A check that could not be run is None."""
+
+    fit: Fit
+    test: ShiftTest | None
+    dimension: Dimension | None
+    scores: pd.Series | None
+    curves: ResponseCurves | None
+    intervals: Bootstrap | None = None
+
+    @property
+    def is_doubted(self) -> bool:
+        """Whether the shift test leaves room for chance, which no other check can then rule out."""
+        return self.test is not None and self.test.pvalue > ALPHA
+
+    @property
+    def established(self) -> list[str]:
+        """The predictors that neither the shift test nor the held-out squares put in doubt."""
+        count = self.dimension.n_components if self.dimension else None
+        return [] if self.is_doubted else self.fit.names[:count]
+
+    @property
+    def supported_intervals(self) -> Bootstrap | None:
+        """The intervals of the established predictors alone."""
+        if self.intervals is None or not self.established:
+            return None
+        lower, upper = (
+            limits[self.established].reindex(columns=self.fit.names)
+            for limits in (self.intervals.lower, self.intervals.upper)
         )
-    return {question: answer for question, answer in answers.items() if answer}
+        return replace(self.intervals, lower=lower, upper=upper)
 
+    def answers(self) -> dict[str, str]:
+        """An answer for each question whose check could be run."""
+        named = {name: likenesses(self.fit, name) for name in self._readable()}
+        answers = caution_of(self.fit.survey) | {
+            "Does habitat matter?": self._habitat(),
+            "How many gradients?": self._gradients(),
+            "What are they made of?": " ".join(self._predictor(*it) for it in named.items()),
+            "Where are the events?": self._places(named),
+            "How well do they predict?": self._skill(),
+        }
+        return {question: answer for question, answer in answers.items() if answer}
 
-def _habitat(test: ShiftTest) -> str:
-    evidence = f"p = {test.pvalue:.2g}, from {test.n_shifts:,} random shifts of the whole pattern"
-    if test.pvalue <= ALPHA:
+    def as_prose(self, not_done: list[str]) -> Prose:
+        lists = {"About the data:": notes_of(self.fit.survey), "Not done:": not_done}
+        paragraphs = self.answers() | {head: " ".join(it) for head, it in lists.items() if it}
+        return Prose("\n\n".join(f"{head} {text}" for head, text in paragraphs.items()))
+
+    def _readable(self) -> list[str]:
+        """SP1, and the later predictors whose held-out gain is beyond doubt.
+
+        One that barely helps mostly mends the shape of the first, by a contrast of the same layers
+        that reads as their opposite effect.
+        """
+        if self.dimension is None:
+            return ["SP1"]
+        table = self.dimension.table
+        is_clear = table["improvement"] > _CLEAR_GAIN * table["improvement_se"]
+        return ["SP1", *(name for at, name in enumerate(self.established[1:], 2) if is_clear[at])]
+
+    def _habitat(self) -> str:
+        if self.test is None:
+            return ""
+        evidence = f"p = {self.test.pvalue:.2g}, from {self.test.n_shifts:,} random shifts"
+        if self.is_doubted:
+            return (
+                "It is not shown. The same pattern, moved elsewhere, can fit the layers as well "
+                f"({evidence}). That does not mean that habitat plays no part."
+            )
         return (
-            "Yes. The events follow the layers more closely than clumping alone explains "
-            f"({evidence})."
+            f"Yes. The pattern fits the layers better in place than moved elsewhere ({evidence})."
         )
-    return (
-        "It is not shown. Events clumped like these often fit the layers as well by chance "
-        f"({evidence}). "
-        "That does not mean that habitat plays no part: a few large clumps give little "
-        "evidence either way."
-    )
 
+    def _gradients(self) -> str:
+        if self.dimension is None:
+            return ""
+        found, fitted = self.dimension.n_components, len(self.fit.names)
+        if not found:
+            reason = "" if self.is_doubted else "Held-out squares show too little gain. "
+            return f"{reason}None is established, so what follows only describes this one pattern."
+        answer = f"Held-out squares support {found}."
+        if slight := [name for name in self.established if name not in self._readable()]:
+            answer += f" The gain from {in_words(slight)} is too slight to interpret."
+        if fitted > found:
+            return f"{answer} The fit's {in_words(self.fit.names[found:])} may be noise."
+        return answer if fitted == found else f"{answer} The fit has only {fitted}."
 
-def _gradients(found: int, fitted: int) -> str:
-    if not found:
-        return "None is established, so read the predictors as a description of this one pattern."
-    answer = f"Held-out squares support {found}."
-    if fitted > found:
-        return f"{answer} The fit has {fitted} predictors; those after SP{found} may be noise."
-    return answer if fitted == found else f"{answer} The fit has only {fitted}."
+    def _predictor(self, name: str, named: list[Likeness]) -> str:
+        sentences = [describe_makeup(name, named)]
+        if self.intervals is not None and name in self.established:
+            sentences.append(_own_effects(self.fit, name, self.intervals))
+        if self.curves is not None:
+            table = self.curves.table
+            sentences.append(describe_curve(name, table[table["predictor"] == name]))
+        return " ".join(sentences)
 
+    def _places(self, named: dict[str, list[Likeness]]) -> str:
+        layers = dict.fromkeys(it.layer for group in named.values() for it in group)
+        sentences = filter(None, (describe_layer(self.fit.survey, layer) for layer in layers))
+        return " ".join(list(sentences)[:_MOST_PLACED])
 
-def _makeup(fit: Fit, name: str, intervals: Bootstrap | None) -> str:
-    loadings = fit.loadings[name]
-    if (share := fit.linear_share[name]) < 0.5:
-        return (
-            f"{name} is mostly nonlinear: loadings describe {share:.0%} of it, so see "
-            "importance(fit)."
+    def _skill(self) -> str:
+        if self.scores is None:
+            return ""
+        auc, spread = self.scores["auc"], self.scores["auc_sd"]
+        answer = (
+            "On chessboard squares left out of the fit, an event outscores a random place "
+            f"{auc:.0%} of the time (AUC {auc:.2f}, spread over folds {spread:.2f}; "
+            "0.50 is chance)."
         )
-    leading = loadings[loadings.abs().nlargest(_MOST_NAMED).index]
-    leading = leading[leading.abs() >= 0.25 * leading.abs().max()]
-    parts = [
-        f"{verb} with " + ", ".join(f"{column} ({value:+.2f})" for column, value in side.items())
-        for verb, side in (("rises", leading[leading > 0]), ("falls", leading[leading < 0]))
-        if len(side)
+        if self.is_doubted and auc - spread > 0.5:
+            return f"{answer} Neighbouring squares are alike, so this does not overturn the test."
+        return answer
+
+
+def _own_effects(fit: Fit, name: str, intervals: Bootstrap) -> str:
+    """The layers that count with the others held fixed, which a likeness of maps cannot show."""
+    if intervals.lower[name].isna().all():
+        return "Its loadings are too uncertain for intervals."
+    design, correlations = fit.survey.design, fit.correlations[name]
+    is_clear = (intervals.lower[name] > 0) | (intervals.upper[name] < 0)
+    clear = [
+        f"{layer} (whose loading and r differ in sign)"
+        if layer in design.numeric and correlations[layer] * intervals.loadings[name][layer] < 0
+        else layer
+        for layer in correlations.abs().sort_values(ascending=False, kind="stable").index
+        if is_clear[design.columns_by_layer[layer]].any()
     ]
-    sentence = f"{name} {', and '.join(parts)}"
-    if not fit.is_linear:
-        return f"{sentence}; that linear reading covers {share:.0%} of it."
-    if intervals is None:
-        return f"{sentence}."
-    clear = loadings.index[(intervals.lower[name] > 0) | (intervals.upper[name] < 0)]
-    interval = f"{intervals.level:.0%} interval"
-    if not len(clear):
-        return f"{sentence}; but every {interval} includes zero."
-    return f"{sentence}; the {interval} excludes zero for {', '.join(clear)}."
-
-
-def _shape(fit: Fit, name: str) -> str:
-    """Where on a predictor events are densest, since its loadings read like a trend."""
-    sample = fit.rows
-    values = predictors_of(fit.estimator, sample.X)[:, [fit.names.index(name)]]
-    along = np.percentile(values[sample.y == 0], np.linspace(5, 95, 19))[:, None]
-    curve = Link.fit(values, sample.y, sample.positions)(along)
-    ends, clearly = curve[[0, -1]], max(0.25 * np.ptp(curve), 0.1)
-    if curve.max() - ends.max() > clearly:
-        return f"Events are densest at middling values of {name}."
-    if ends.min() - curve.min() > clearly:
-        return f"Events are densest at both ends of {name}."
-    if np.ptp(ends) < 0.2:
-        return f"On its own, {name} says little about where events are."
-    return f"Events are densest where {name} is {'high' if ends[1] > ends[0] else 'low'}."
-
-
-def _skill(scores: pd.Series) -> str:
+    which = in_words(clear, _MOST_CLEAR) if clear else "no layer"
     return (
-        "On chessboard squares left out of the fit, an event outscores a random place "
-        f"{scores['auc']:.0%} "
-        f"of the time (AUC {scores['auc']:.2f}, spread over folds {scores['auc_sd']:.2f}; "
-        "0.50 is chance)."
+        f"With the other layers held fixed, the {intervals.level:.0%} interval excludes zero "
+        f"for {which}."
     )

@@ -18,7 +18,7 @@ from ..inference.evaluation import held_out_scores, steadiest
 from ..inference.importance import importance
 from ..inference.response import ResponseCurves, response_curves
 from ..inference.shift import ShiftTest, shift_test
-from ..inference.summary import ALPHA, as_prose, findings
+from ..inference.summary import ALPHA, Findings
 from ..io.writers import write_bytes
 from ..modelling.recipe import Recipe
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
@@ -65,13 +65,17 @@ class Analysis(Displayed):
     settings: dict[str, Any]
 
     @property
-    def findings(self) -> dict[str, str]:
+    def _read(self) -> Findings:
         scores = None if self.comparison is None else self.comparison.loc[self.method]
-        return findings(self.fit, self.test, self.dimension, scores, self.intervals)
+        return Findings(self.fit, self.test, self.dimension, scores, self.curves, self.intervals)
+
+    @property
+    def findings(self) -> dict[str, str]:
+        return self._read.answers()
 
     def summary(self) -> Prose:
         """The findings in plain words."""
-        return as_prose(self.findings | {"Not done:": " ".join(self.notes)})
+        return self._read.as_prose(self.notes)
 
     def to_html(
         self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
@@ -79,7 +83,8 @@ class Analysis(Displayed):
         """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
         from .page import analysis_page
 
-        return write_bytes(analysis_page(self, title).encode(), path, overwrite=overwrite)
+        page = analysis_page(self, self._read, title)
+        return write_bytes(page.encode(), path, overwrite=overwrite)
 
     def _heading(self) -> str:
         return f"{self.method} gives {', '.join(self.fit.names)}"

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader
 from .. import plot
 from .._display import html_table
 from ..inference.community import Community
+from ..inference.summary import Findings, caution_of, notes_of
 from ..plot.figures import as_png
 from ..scene import SpatialScene
 from ..spatial.geometry.crs import crs_name
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from .analysis import Analysis
 
 _PACKAGES = ("spatialsdr", "numpy", "scipy", "pandas", "scikit-learn", "geopandas", "rasterio")
+_MOST_LAYERS = 40
 
 
 @dataclass(frozen=True)
@@ -43,10 +45,10 @@ class Section:
         }
 
 
-def analysis_page(analysis: "Analysis", title: str) -> str:
-    sections = _analysis_sections(analysis)
+def analysis_page(analysis: "Analysis", findings: Findings, title: str) -> str:
+    sections = _analysis_sections(analysis, findings)
     return _page(
-        title, analysis.fit.scene, analysis.findings, analysis.notes, sections, analysis.settings
+        title, analysis.fit.scene, findings.answers(), analysis.notes, sections, analysis.settings
     )
 
 
@@ -69,27 +71,35 @@ def community_page(
             community.overview,
         ),
     ]
-    return _page(title, scene, {"Does habitat matter?": answer}, [], iter(sections), settings)
+    answers = caution_of(scene) | {"Does habitat matter?": answer}
+    return _page(title, scene, answers, [], iter(sections), settings)
 
 
-def _analysis_sections(analysis: "Analysis") -> Iterator[Section]:
-    fit, intervals = analysis.fit, analysis.intervals
+def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Section]:
+    fit, intervals = analysis.fit, findings.supported_intervals
     yield Section(
         "Maps", "Each map is one combination of the layers. Dots are the events.", fit.plot()
     )
-    yield Section(
-        "Loadings",
-        "How far each predictor moves for one standard deviation of each covariate."
-        + (
-            " Lines are intervals from resampled blocks, one covariate at a time."
-            if intervals
-            else ""
-        ),
-        plot.loadings(intervals or fit),
-        intervals.table if intervals else fit.loadings,
+    guide = (
+        "How closely each layer's map follows each predictor's: the r of the findings. "
+        "For classes it has no sign."
     )
+    strongest = fit.correlations.abs().max(axis=1).nlargest(_MOST_LAYERS).index
+    yield Section("Correlations", guide, None, fit.correlations.loc[strongest].round(2))
+    guide = (
+        "How far each predictor moves for one standard deviation of each covariate, with the "
+        "others held fixed. Among correlated layers its sign can differ from the correlation's."
+    )
+    if intervals:
+        guide += " Lines are intervals from resampled blocks, one covariate at a time."
+    if len(findings.established) < len(fit.names):
+        guide += " A predictor that is not established gets no intervals."
+    table = intervals.table if intervals else fit.loadings
+    yield Section("Loadings", guide, plot.loadings(intervals or fit), table)
     if analysis.curves:
         guide = "Events per area, relative to the window's mean, on squares left out of the fit."
+        if findings.is_doubted:
+            guide += " It describes this one pattern: the band does not overturn the shift test."
         yield Section("Response", guide, plot.responses(analysis.curves))
     guide = "Dummies stand for the whole window. These rows were fitted, so the gap is flattered."
     yield Section("Events against dummies", guide, plot.scatter(fit))
@@ -128,20 +138,16 @@ def _page(
     title: str,
     scene: SpatialScene,
     findings: dict[str, str],
-    notes: list[str],
+    not_done: list[str],
     sections: Iterator[Section],
     settings: dict[str, Any],
 ) -> str:
-    dropped = scene.dropped["reason"].value_counts()
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
     return environment.get_template("page.html").render(
         title=title,
         scene=f"{scene.n_events:,} events, {len(scene.covariates)} layers, {crs_name(scene.crs)}",
         findings=findings,
-        notes=[
-            *(f"Rows dropped, {reason}: {count:,}." for reason, count in dropped.items()),
-            *notes,
-        ],
+        lists={"About the data": notes_of(scene), "Not done": not_done},
         sections=[section.rendered() for section in sections],
         settings={name: value for name, value in settings.items() if value is not None},
         versions={"Python": platform.python_version()}

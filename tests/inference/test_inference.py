@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import shapely
 from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+from sklearn.pipeline import make_pipeline
 
 import spatialsdr as sdr
 from spatialsdr import simulate
-from spatialsdr.inference.rotation import aligning
+from spatialsdr.inference.rotation import aligning, matching
 from spatialsdr.inference.scores import boyce, gain
 from spatialsdr.inference.shift import ShiftTester
 
@@ -97,6 +98,38 @@ def test_alignment_undoes_sign_order_and_rotation():
     reference = np.random.default_rng(0).normal(size=(100, 2))
     mixed = reference @ [[0, -3], [2, 1]]
     np.testing.assert_allclose(mixed @ aligning(mixed, reference), reference, atol=1e-10)
+
+
+def test_matching_undoes_sign_order_and_scale_but_not_rotation():
+    reference = np.random.default_rng(0).normal(size=(100, 2))
+    swapped, turned = reference @ [[0, -3], [2, 0]], reference @ [[1, 0.5], [-0.5, 1]]
+    np.testing.assert_allclose(swapped @ matching(swapped, reference), reference, atol=1e-10)
+    assert (matching(turned, reference) != 0).tolist() == [[True, False], [False, True]]
+
+
+def test_errors_are_real_with_as_many_predictors_as_layers():
+    layers = plot_layers("ab")
+    scenes = [
+        sdr.SpatialScene(preferring(layers, lambda v: v.a, 300, seed), layers) for seed in range(25)
+    ]
+    spread = np.std([scene.fit(sdr.DR(2)).loadings["SP1"]["b"] for scene in scenes])
+    results = [sdr.bootstrap(scene.fit(sdr.DR(2)), n_resamples=15) for scene in scenes[:8]]
+    errors = [result.standard_error["SP1"]["b"] for result in results]
+    assert 0.8 * spread < np.mean(errors) < 2 * spread
+    assert sum(result.lower["SP2"].isna().all() for result in results) >= 5
+
+
+@pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
+def test_a_layer_left_out_has_a_wide_interval_and_a_constant_one_has_none():
+    arrays = {"a": smooth(0), "b": smooth(1), "flat": np.ones((50, 100))}
+    layers = sdr.Covariates.from_arrays(arrays, PLOT)
+    scene = sdr.SpatialScene(preferring(layers, lambda v: v.a), layers)
+    result = sdr.bootstrap(scene.fit(make_pipeline(sdr.screening.HOLP(1), sdr.SIR())))
+    assert not result.replicates[:, 1].any()
+    # A Poisson regression on 400 events has a standard error of 1 / 20.
+    assert 0.04 < result.standard_error["SP1"]["b"] < 0.1
+    assert result.lower["SP1"].isna().tolist() == [False, False, True]
+    assert len(sdr.plot.loadings(result).get_yticklabels()) == 3
 
 
 def test_bootstrap_error_matches_the_spread_over_fresh_patterns():

@@ -1,0 +1,102 @@
+"""Which layers a predictor's map looks like, in words."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ..modelling.fit import Fit
+from ..reduction.pipelines import predictors_of
+
+_MOST_NAMED, _MOST_TWINS = 4, 5
+# The least correlation of a named layer with the predictor: in itself, and over the strongest.
+_WEAKEST, _WEAKEST_SHARE = 0.3, 0.45
+# Layers that correlate this closely cannot be told apart.
+_ALIKE = 0.9
+# A class on less of the window is too small to see on a map.
+_VISIBLE = 0.02
+# A curve turns if it comes back by this share of its height.
+_BENT = 0.2
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How a predictor follows a layer, and the correlations of the layer's `twins` with it."""
+
+    layer: str
+    strength: float
+    clause: str
+    twins: dict[str, float] = field(default_factory=dict)
+
+
+def likenesses(fit: Fit, name: str) -> list[Likeness]:
+    """The layers that a predictor follows over the window, closest first, twins taken together."""
+    window, design = fit.rows.X[fit.rows.y == 0], fit.survey.design
+    numeric = set(design.numeric)
+    predictor = pd.Series(predictors_of(fit.estimator, window)[:, fit.names.index(name)])
+    every = [
+        _of_numbers(layer, r, window[layer], None if fit.is_linear else predictor)
+        if layer in numeric
+        else _of_classes(layer, r, window[design.columns_by_layer[layer]], predictor)
+        for layer, r in fit.correlations[name].items()
+    ]
+    every.sort(key=lambda likeness: -likeness.strength)
+    least = max(_WEAKEST, _WEAKEST_SHARE * every[0].strength)
+    named: list[Likeness] = []
+    ungrouped = [it.layer for it in every if it.layer in numeric and it.strength > 0]
+    for likeness in every:
+        if likeness.strength < least or len(named) == _MOST_NAMED:
+            break
+        if likeness.layer in ungrouped:
+            between = window[ungrouped].corrwith(window[likeness.layer]).drop(likeness.layer)
+            likeness.twins.update(between[between.abs() >= _ALIKE])
+            ungrouped = list(between.index.difference(list(likeness.twins), sort=False))
+        elif likeness.layer in numeric:
+            continue
+        named.append(likeness)
+    return named
+
+
+def describe_makeup(name: str, named: list[Likeness]) -> str:
+    if not named:
+        return f"{name} resembles no single layer."
+    sentence = f"{name} {in_words([likeness.clause for likeness in named])}."
+    groups = [
+        in_words(
+            [it.layer, *(twin if r > 0 else f"{twin} (reversed)" for twin, r in it.twins.items())],
+            _MOST_TWINS + 1,
+        )
+        for it in named
+        if it.twins
+    ]
+    return f"{sentence} Too alike to tell apart: {'; '.join(groups)}." if groups else sentence
+
+
+def in_words(items: list[str], most: int | None = None) -> str:
+    """Such as "a, b and c", or "a, b and 5 more"."""
+    if most is not None and len(items) > most + 1:
+        items = [*items[:most], f"{len(items) - most} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _of_numbers(layer: str, r: float, values: pd.Series, curved: pd.Series | None) -> Likeness:
+    # A kernel predictor can peak along a layer, and then hardly correlates with it.
+    if curved is not None:
+        by_tenth = curved.groupby(np.ceil(10 * values.rank(pct=True).to_numpy()))
+        means, ratio = by_tenth.mean().to_numpy(), by_tenth.transform("mean").std() / curved.std()
+        peak, dip = means.max() - means[[0, -1]].max(), means[[0, -1]].min() - means.min()
+        if max(peak, dip) > _BENT * np.ptp(means):
+            verb = "peaks" if peak > dip else "dips"
+            return Likeness(layer, ratio, f"{verb} at middling {layer} (r = {ratio:.2f})")
+    return Likeness(layer, abs(r), f"{'rises' if r > 0 else 'falls'} with {layer} (r = {r:+.2f})")
+
+
+def _of_classes(layer: str, r: float, classes: pd.DataFrame, predictor: pd.Series) -> Likeness:
+    classes = classes.loc[:, classes.any()].rename(columns=lambda it: it[len(layer) + 1 :])
+    shares = classes.mean()
+    means = classes.T @ predictor.to_numpy() / classes.sum()
+    departures = shares * (means - predictor.mean()) ** 2
+    # A small class is named only where it makes much of the layer's part in the predictor.
+    means = means[(shares >= min(_VISIBLE, shares.max())) | (departures >= departures.max() / 2)]
+    ends = f"highest in {means.idxmax()}, lowest in {means.idxmin()}"
+    return Likeness(layer, r, f"differs by {layer} (r = {r:.2f}; {ends})")

@@ -1,0 +1,88 @@
+"""Where the events are, in words: along a predictor, and in a layer's own units."""
+
+import numpy as np
+import pandas as pd
+from scipy.ndimage import label
+
+from .._types import Array
+from ..modelling.survey import Survey
+
+# A stretch of a predictor is at its end if less than this percentage of the window lies beyond.
+_END = 5
+# A range or class is worth a mention if its shares of events and window differ by this factor.
+_NOTABLE = 1.25
+
+
+def describe_curve(name: str, curve: pd.DataFrame) -> str:
+    """Read one predictor's rows of :func:`response_curves`."""
+    intensity, percentile = curve["intensity"].to_numpy(), curve["percentile"].to_numpy()
+    if curve["lower"].max() <= curve["upper"].min():
+        return f"On squares left out of the fit, events show no clear response to {name}."
+    peak = intensity.max()
+    # The stretches that reach half of the peak's height on the figure's log scale.
+    stretches, _ = label(intensity >= min(np.sqrt(peak), peak))
+    is_top, ends = stretches == stretches[intensity.argmax()], curve.iloc[[0, -1]]
+    below, above = percentile[is_top].min(), 100 - percentile[is_top].max()
+    if ends["lower"].min() > 1 and ends["upper"].min() >= np.sqrt(peak):
+        place = f"at both ends of {name}"
+    elif min(below, above) < _END:
+        place = f"where {name} is {'high' if above < below else 'low'}"
+    else:
+        low, high = curve["value"][is_top].iloc[[0, -1]]
+        place = f"at middling values of {name} ({low:z.1f} to {high:z.1f})"
+    return f"Events are densest {place}, at up to {peak:,.1f} times their mean density."
+
+
+def describe_layer(survey: Survey, layer: str) -> str | None:
+    """The range or classes of a layer that hold most events for their area, if any stands out."""
+    # The layer as the user knows it, before any class is pooled or value held.
+    design, row = survey.design, list(survey.design.classes).index(layer)
+    at_events, typical = (
+        np.repeat(survey.events.values[row], survey.events.counts),
+        survey.typical[row],
+    )
+    whole = "the area" if survey.background.is_uniform else "the search effort"
+    if (classes := design.classes[layer]) is None:
+        return _densest_range(layer, at_events.astype(float), typical.astype(float), whole)
+    events, window = (
+        pd.Series({name: np.isin(values, codes).mean() for name, codes in classes.items()})
+        for values in (at_events, typical)
+    )
+    more, fewer = (events - window).idxmax(), (events - window).idxmin()
+    if events[more] <= _NOTABLE * window[more] and window[fewer] <= _NOTABLE * events[fewer]:
+        return None
+    return (
+        f"In {layer}, {more} holds {_shares(events[more], window[more], whole)}, and {fewer} "
+        f"{_percent(events[fewer])} on {_percent(window[fewer])}."
+    )
+
+
+def _densest_range(layer: str, at_events: Array, typical: Array, whole: str) -> str | None:
+    """Of the ranges that hold about half of the events, the one with most for its area."""
+    spread = np.ptp(np.percentile(at_events, [5, 95])) or np.ptp(np.r_[at_events, typical]) or 1
+    decimals = 1 - int(np.floor(np.log10(spread / 2)))
+    # Counted between the rounded limits, so that a reader can check the shares.
+    limits = np.quantile(at_events, np.linspace(0, 1, 21), method="nearest").round(decimals)
+    limits[[0, -1]] = -np.inf, np.inf
+    lows, highs = limits[:11], limits[10:]
+    # Single precision stores 0.1 a hair off, which must not put it outside a limit of 0.1.
+    hair = 1e-3 * 10.0**-decimals
+    events, window = (
+        (np.searchsorted(part, highs + hair) - np.searchsorted(part, lows - hair)) / len(part)
+        for part in (np.sort(at_events), np.sort(typical))
+    )
+    best = int(np.argmax(events - window))
+    if events[best] <= _NOTABLE * window[best]:
+        return None
+    low, high = (f"{limit[best]:z,.{max(decimals, 0)}f}" for limit in (lows, highs))
+    span = {0: f"{high} or less", 10: f"{low} or more"}.get(best, f"{low} to {high}")
+    shares = _shares(events[best], window[best], whole)
+    return f"Places with {layer} of {low if low == high else span} hold {shares}."
+
+
+def _shares(events: float, window: float, whole: str) -> str:
+    return f"{_percent(events)} of the events on {_percent(window)} of {whole}"
+
+
+def _percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
