@@ -15,6 +15,8 @@ _WEAKEST, _WEAKEST_SHARE = 0.3, 0.45
 _ALIKE = 0.9
 # A class on less of the window is too small to see on a map.
 _VISIBLE = 0.02
+# Below this correlation the order of a layer's classes is too often chance.
+_ORDERED = 0.5
 # A curve turns if it comes back by this share of its height.
 _BENT = 0.2
 
@@ -98,5 +100,5 @@ def _of_classes(layer: str, r: float, classes: pd.DataFrame, predictor: pd.Serie
     departures = shares * (means - predictor.mean()) ** 2
     # A small class is named only where it makes much of the layer's part in the predictor.
     means = means[(shares >= min(_VISIBLE, shares.max())) | (departures >= departures.max() / 2)]
-    ends = f"highest in {means.idxmax()}, lowest in {means.idxmin()}"
-    return Likeness(layer, r, f"differs by {layer} (r = {r:.2f}; {ends})")
+    ends = f"; highest in {means.idxmax()}, lowest in {means.idxmin()}" if r >= _ORDERED else ""
+    return Likeness(layer, r, f"differs by {layer} (r = {r:.2f}{ends})")

@@ -136,11 +136,15 @@ class Findings:
 
     def _predictor(self, name: str, named: list[Likeness]) -> str:
         sentences = [describe_makeup(name, named)]
-        if self.intervals is not None and name in self.established:
-            sentences.append(_own_effects(self.fit, name, self.intervals))
         if self.curves is not None:
             table = self.curves.table
-            sentences.append(describe_curve(name, table[table["predictor"] == name]))
+            if (response := describe_curve(name, table[table["predictor"] == name])) is None:
+                # Directions would be read as the events' preferences.
+                layers = in_words([it.layer for it in named] or ["no single layer"])
+                return f"{name} resembles {layers}, but events show no clear response to it."
+            sentences.append(response)
+        if self.intervals is not None and name in self.established:
+            sentences.append(_own_effects(self.fit, name, self.intervals))
         return " ".join(sentences)
 
     def _places(self, named: dict[str, list[Likeness]]) -> str:
@@ -165,7 +169,7 @@ class Findings:
 def _own_effects(fit: Fit, name: str, intervals: Bootstrap) -> str:
     """The layers that count with the others held fixed, which a likeness of maps cannot show."""
     if intervals.lower[name].isna().all():
-        return "Its loadings are too uncertain for intervals."
+        return f"The loadings of {name} are too uncertain for intervals."
     design, correlations = fit.survey.design, fit.correlations[name]
     is_clear = (intervals.lower[name] > 0) | (intervals.upper[name] < 0)
     clear = [

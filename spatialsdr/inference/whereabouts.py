@@ -11,13 +11,17 @@ from ..modelling.survey import Survey
 _END = 5
 # A range or class is worth a mention if its shares of events and window differ by this factor.
 _NOTABLE = 1.25
+# A band holds for one value at a time, so its highest and lowest parts must clear this factor.
+_LEVEL = 1.1
+# Smaller differences between a class's shares of events and window are not worth a mention.
+_SLIGHT = 0.05
 
 
-def describe_curve(name: str, curve: pd.DataFrame) -> str:
-    """Read one predictor's rows of :func:`response_curves`."""
+def describe_curve(name: str, curve: pd.DataFrame) -> str | None:
+    """Read one predictor's rows of :func:`response_curves`; None if they could be level."""
     intensity, percentile = curve["intensity"].to_numpy(), curve["percentile"].to_numpy()
-    if curve["lower"].max() <= curve["upper"].min():
-        return f"On squares left out of the fit, events show no clear response to {name}."
+    if curve["lower"].max() <= _LEVEL * curve["upper"].min():
+        return None
     peak = intensity.max()
     # The stretches that reach half of the peak's height on the figure's log scale.
     stretches, _ = label(intensity >= min(np.sqrt(peak), peak))
@@ -49,7 +53,8 @@ def describe_layer(survey: Survey, layer: str) -> str | None:
         for values in (at_events, typical)
     )
     more, fewer = (events - window).idxmax(), (events - window).idxmin()
-    if events[more] <= _NOTABLE * window[more] and window[fewer] <= _NOTABLE * events[fewer]:
+    larger, smaller = np.maximum(events, window), np.minimum(events, window)
+    if not ((larger > _NOTABLE * smaller) & (larger > smaller + _SLIGHT))[[more, fewer]].any():
         return None
     return (
         f"In {layer}, {more} holds {_shares(events[more], window[more], whole)}, and {fewer} "

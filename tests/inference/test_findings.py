@@ -81,12 +81,12 @@ def test_events_in_a_sliver_of_the_window_are_on_the_curve_and_in_the_words():
     assert f"where SP1 is high, at up to {curve['intensity'].max():.1f} times" in fit.summary()
 
 
-@pytest.mark.parametrize(("reach", "words"), [(1.1, "where SP1 is low"), (3, "no clear response")])
-def test_a_slope_within_its_band_is_not_a_finding(reach, words):
+def test_a_slope_within_its_band_is_not_a_finding():
     intensity = np.geomspace(2, 0.5, 9)
     curve = pd.DataFrame({"intensity": intensity, "percentile": np.linspace(1, 99, 9)})
-    curve["lower"], curve["upper"] = intensity / reach, intensity * reach
-    assert words in describe_curve("SP1", curve)
+    narrow, wide = (curve.assign(lower=intensity / it, upper=intensity * it) for it in (1.1, 3))
+    assert "where SP1 is low" in describe_curve("SP1", narrow)
+    assert describe_curve("SP1", wide) is None
 
 
 def test_a_second_gradient_is_described_only_where_there_is_one():
