@@ -89,11 +89,12 @@ def bootstrap(
     reference = predictors_of(fit.estimator, window)
     deviations = fit.sample.X[fit.sample.y == 0].std().to_numpy()[:, None]
     least = _least_errors(predictors_of(fit.estimator, sample.X), sample)
-    is_noise = multiplier * least > reference.std(axis=0)
-    is_noise[0] = False
+    # Loadings of unrelated layers lie within ±1 of the predictor's deviation. Past 1 an interval
+    # always holds zero, and past 2 it holds every loading there could be.
+    vagueness = np.r_[0, (multiplier * least / reference.std(axis=0))[1:]]
     # Turning within a span that is partly noise, or holds every direction, would hide real error.
-    is_free = is_noise.any() or len(least) >= fit_whitening(window.to_numpy()).matrix.shape[1]
-    align = matching if is_free else aligning
+    rank = fit_whitening(window.to_numpy()).matrix.shape[1]
+    align = matching if vagueness.max() > 1 or len(least) >= rank else aligning
 
     def refit(drawn: Array) -> Array:
         rows = blocks.resample(drawn)
@@ -107,7 +108,7 @@ def bootstrap(
     draws = blocks.draws(n_resamples, random_state)
     replicates = np.array(run_each(refit, draws, n_jobs=n_jobs, label="Bootstrap"))
     error = 0 * loadings + np.sqrt(((replicates - loadings.to_numpy()) ** 2).mean(axis=0))
-    error = error.clip(lower=least, axis=1).mask(is_noise | (deviations == 0))
+    error = error.clip(lower=least, axis=1).mask((vagueness > 2) | (deviations == 0))
     reach = multiplier * error
     return Bootstrap(
         loadings,

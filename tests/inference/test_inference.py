@@ -116,7 +116,8 @@ def test_errors_are_real_with_as_many_predictors_as_layers():
     results = [sdr.bootstrap(scene.fit(sdr.DR(2)), n_resamples=15) for scene in scenes[:8]]
     errors = [result.standard_error["SP1"]["b"] for result in results]
     assert 0.8 * spread < np.mean(errors) < 2 * spread
-    assert sum(result.lower["SP2"].isna().all() for result in results) >= 5
+    assert any(result.lower["SP2"].isna().all() for result in results)
+    assert sum(((it.lower > 0) | (it.upper < 0))["SP2"]["b"] for it in results) <= 1
 
 
 @pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
