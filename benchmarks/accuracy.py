@@ -108,12 +108,19 @@ def unit_boundary():
 def unrelated_scene(seed, process, window="square", scale=0.1):
     """400 events that ignore five layers; lengths are shares of the window's side."""
     generator = np.random.default_rng(seed)
-    outline = shapely.box(0, 0, 1, 1) if window == "square" else unit_boundary()
+    outline = unit_boundary() if window == "gorillas" else shapely.box(0, 0, 1, 1)
+    is_uneven = window in ("uneven effort", "target group")
     layers = simulate.gaussian_fields(
         5, outline.bounds, scale=scale, correlation=0.5, random_state=generator
     )
-    xy = getattr(simulate, process)(400, window=outline, random_state=generator)
-    return sdr.SpatialScene(xy, layers, window=outline)
+    # Effort follows the first layer, which is the case that misleads.
+    effort = sdr.derive.transform(layers.select("X1"), np.exp) if is_uneven else None
+    draw = getattr(simulate, process)
+    xy = draw(400, effort, window=outline, random_state=generator)
+    if window != "target group":
+        return sdr.SpatialScene(xy, layers, window=outline, bias=effort)
+    group = simulate.poisson(4000, effort, random_state=generator)
+    return sdr.SpatialScene(xy, layers, window=outline, target_group=group)
 
 
 def chosen_dimension(seed, **setting):
@@ -144,7 +151,7 @@ def false_alarm(seed, **setting):
 def size_table(options):
     settings = {
         "process": ("thomas", "log_gaussian_cox"),
-        "window": ("square", "gorillas"),
+        "window": ("square", "gorillas", "uneven effort", "target group"),
         "scale": SCALES,
     }
     return run(false_alarm, settings, 250, options).pivot_table("rejected", "process", "window")

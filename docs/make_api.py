@@ -24,6 +24,7 @@ INTERNAL = {
     "loaded",
     "of",
     "once",
+    "once_for_layers",
     "polygons",
     "square_numbers",
     "take",

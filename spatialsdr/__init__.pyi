@@ -10,6 +10,8 @@ from .inference.dimension import select_dimension as select_dimension
 from .inference.evaluation import evaluate as evaluate
 from .inference.importance import importance as importance
 from .inference.layer_screening import screen_layers as screen_layers
+from .inference.rates import compare_groups as compare_groups
+from .inference.rates import effects as effects
 from .inference.response import response_curves as response_curves
 from .inference.shift import shift_test as shift_test
 from .io.covariates import read_covariates as read_covariates

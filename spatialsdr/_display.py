@@ -19,7 +19,7 @@ class Displayed(ABC):
 
     def __repr__(self) -> str:
         heading, table = f"<{type(self).__name__}: {self._heading()}>", getattr(self, "table", None)
-        return heading if table is None else f"{heading}\n{self._shown().round(3)}"
+        return heading if table is None else f"{heading}\n{_as_text(self._shown())}"
 
     def _repr_html_(self) -> str:
         table = self._shown()
@@ -37,6 +37,11 @@ class Prose(str):
         return literal_html(
             "".join(f"<p>{escape(paragraph)}</p>" for paragraph in self.split("\n\n"))
         )
+
+
+def _as_text(table: Any) -> str:
+    # A DataFrame's own repr would hide the middle columns, which hold the results.
+    return str(table.to_string(na_rep="", float_format=_number, max_rows=60))
 
 
 def html_table(table: Any, most_rows: int | None = None) -> str:

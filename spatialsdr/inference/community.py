@@ -12,8 +12,9 @@ from .._display import Displayed
 from .._types import Array
 from ..modelling.fit import Fit
 from ..reduction.pipelines import final_step
+from ..spatial.layers.covariates import Covariates
 
-COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue", "qvalue", "reason"]
+COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue_alone", "pvalue", "qvalue", "reason"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,8 +25,16 @@ class Community(Displayed):
     ----------
     table : DataFrame
         A row for each group: ``n_events``; held-out ``auc``, ``auc_sd`` and ``gain``; the shift
-        test's ``pvalue`` and its false-discovery ``qvalue`` (Benjamini-Hochberg); the ``reason``
-        for any gap in the row; and the loadings, as ``SP1 elevation`` and so on.
+        test's ``pvalue_alone``; the ``pvalue``, for which ten or more groups borrow directions from
+        one another, and its false-discovery ``qvalue`` (Benjamini-Hochberg); the ``reason`` for any
+        gap in the row; and the loadings, as ``SP1 elevation`` and so on.
+    pvalue : float
+        For the hypothesis that no group has anything to do with the layers.
+    gradients : Covariates
+        Two uncorrelated layers of variance 1, along which the groups differ most from chance. Each
+        is a weighted sum of the layers' ranks. None if the scene allows no test.
+    niches : DataFrame
+        The mean of each gradient at each group's events.
     fits : {group: SceneFit}
     skipped : Series
         The number of events in each group that was too small, and in rows without a group.
@@ -34,6 +43,9 @@ class Community(Displayed):
     table: pd.DataFrame
     fits: dict[Any, Any]
     skipped: pd.Series
+    pvalue: float
+    gradients: Covariates | None
+    niches: pd.DataFrame
 
     @property
     def overview(self) -> pd.DataFrame:
@@ -60,7 +72,9 @@ class Community(Displayed):
         return pd.DataFrame(matrix, names, names)
 
     def _heading(self) -> str:
-        return f"{len(self.fits)} fitted, {len(self.skipped)} skipped"
+        return (
+            f"{len(self.fits)} fitted, {len(self.skipped)} skipped; p = {self.pvalue:.3g} for all"
+        )
 
     def _shown(self) -> pd.DataFrame:
         return self.overview

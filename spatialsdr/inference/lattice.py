@@ -1,21 +1,31 @@
-"""Random shifts of a point pattern against its layers."""
+"""The cells on which events are counted, and shifted against the layers."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 from scipy import fft
+from scipy.ndimage import uniform_filter
 
 from .._messages import require_count
 from .._types import Array
 from ..modelling.survey import Survey
+from ..reduction.field.regression import FieldRegression, Tally
+from ..spatial.geometry.crs import middle_lengths
 from ..spatial.geometry.grid import Grid
+from ..spatial.sampling.background import Background
 
-_MOST_CELLS, _MOST_VALUES = 250_000, 25_000_000
-# A shift must leave this share of the background on the domain.
-_LEAST_OVERLAP = 0.25
+_FIELD_CELLS, _MOST_CELLS = 5000, 250_000
+# In cells of the field: detail finer than this is mostly left in the residuals.
+_FIELD_SPAN = 10
+# A lattice is as fine as the layers up to the first number of values, and coarser than the field
+# only past the second.
+_USUAL_VALUES, _MOST_VALUES = 1_500_000, 25_000_000
+# A shift should leave the first share of the window on the domain, and must leave the second.
+GOOD_OVERLAP, _LEAST_OVERLAP = 0.5, 0.25
 FEWEST_SHIFTS, _MOST_SHIFTS = 19, 100_000
+# With this many dummies for each event, the logistic likelihood is the Poisson one.
+_DUMMIES_PER_EVENT = 1e6
 
 
 def require_shift_count(n_shifts: int) -> int:
@@ -23,83 +33,146 @@ def require_shift_count(n_shifts: int) -> int:
 
 
 @dataclass(frozen=True)
-class ShiftLattice:
-    """A torus of cells, which events and their background move over together.
+class Lattice:
+    """A grid's `valid` cells, with the (layers, n) `values` and the `effort` in each.
 
-    By default it is the scene's grid beside its mirror image. Wrapping alone joins unlike edges, so
-    shifted patterns vary too little and a test rejects too often; reflecting alone errs the other
-    way. So the longer axis wraps and the shorter reflects. What lands off the domain is left out.
-
-    `rows` gives each cell's row of `X`, or -1 off the domain.
+    Shifts move over a torus: the grid beside its mirror image. Wrapping alone joins unlike edges,
+    so shifted patterns vary too little and a test rejects too often; reflecting alone errs the
+    other way. So the longer axis wraps and the shorter reflects.
     """
 
     grid: Grid
-    X: Array
-    rows: Array
-    background: Array
+    valid: Array
+    values: Array
+    effort: Array
+    has_records: bool
 
     @classmethod
-    def of(cls, survey: Survey, *, reflect: bool = True) -> "ShiftLattice":
-        background, domain, design = survey.background, survey.domain, survey.design
-        grid = domain.grid.coarsened(min(_MOST_CELLS, _MOST_VALUES // len(design.columns)))
+    def of(cls, survey: Survey) -> "Lattice":
+        depth = len(survey.design.columns)
+        return survey.once_for_layers("lattice", lambda: cls._laid(survey.background, depth))
+
+    @classmethod
+    def _laid(cls, background: Background, depth: int) -> "Lattice":
+        domain = background.domain
+        most = max(_USUAL_VALUES // depth, min(_FIELD_CELLS, _MOST_VALUES // depth))
+        grid = domain.grid.coarsened(min(most, _MOST_CELLS))
+        while 2 * grid.size < _FIELD_CELLS and 4 * grid.size <= most:
+            grid = grid.halved()
         valid, values = domain.valid_cells(grid)
-        rows = np.where(valid, np.cumsum(valid) - 1, -1).reshape(grid.shape)
-        if reflect:
-            shorter = int(grid.shape[1] < grid.shape[0])
-            rows = np.concatenate([rows, np.flip(rows, shorter)], axis=shorter)
+        xy = grid.centres()[valid]
+        effort = domain.ground_area(xy) * background.effort(xy)
+        lattice = cls(grid, valid.reshape(grid.shape), values, effort, False)
         if background.records is None:
-            xy = grid.centres()[valid]
-            weights = _tally(grid, rows, xy, domain.ground_area(xy) * background.effort(xy))
-        else:
-            weights = _tally(grid, rows, background.records[0])
-        return cls(grid, survey.encode(values).to_numpy(), rows, weights / weights.sum())
+            return lattice
+        return cls(grid, lattice.valid, values, lattice.counts(background.records[0]), True)
 
-    def counts(self, xy: Array) -> Array:
-        """The events in each valid cell."""
-        return _tally(self.grid, self.rows, xy)
-
-    def draw(self, n_shifts: int, seed: int) -> tuple[Array, Array]:
-        """Row and column offsets: no shift first, then distinct random ones.
-
-        A coarse grid may have fewer than `n_shifts`; then all are taken.
-        """
-        n_shifts = require_shift_count(n_shifts)
-        overlap = self.shifted_sums(
-            self.background, [self.spectrum(np.ones(len(self.X)))], np.s_[:, :]
-        )
-        allowed = np.flatnonzero(overlap.ravel()[1:] >= _LEAST_OVERLAP - 1e-9) + 1
-        if len(allowed) < FEWEST_SHIFTS:
-            raise ValueError(
-                f"The layers' cells allow only {len(allowed)} shifts within this window, and a "
-                f"test needs {FEWEST_SHIFTS}. The window is too narrow, or the cells too coarse."
-            )
-        drawn = np.random.default_rng(seed).permutation(allowed)[:n_shifts]
-        return np.divmod(np.append(0, drawn), self.rows.shape[1])
-
-    def moved(self, xy: Array, shift: tuple[int, int]) -> Array:
-        """The row of `X` on which each point lands, or -1."""
+    def rows_at(self, xy: Array, shift: tuple[int, int] = (0, 0)) -> Array:
+        """Which valid cell each point is in, or -1, after a shift that wraps both ways."""
         rows, columns = self.grid.cells(xy)
-        height, width = self.rows.shape
-        landed = self.rows[(rows + shift[0]) % height, (columns + shift[1]) % width]
+        height, width = self.grid.shape
+        landed = self._rows[(rows + shift[0]) % height, (columns + shift[1]) % width]
         return np.where((rows >= 0) & (columns >= 0), landed, -1)
 
-    def spectrum(self, values: Array) -> Array:
-        """The Fourier transform of one value for each row of `X`."""
-        return fft.rfft2(np.where(self.rows >= 0, values[self.rows], 0.0))
+    def counts(self, xy: Array, weights: Array | None = None) -> Array:
+        return self.by_cell(self.rows_at(xy), weights)
 
-    def shifted_sums(self, weights: Array, spectra: Iterable[Array], shifts: Any) -> Array:
-        """Σ weights[cell] · values[cell + shift] for each spectrum of values, and each shift."""
-        moved = fft.rfft2(weights).conj()
-        return np.array([fft.irfft2(moved * values, weights.shape)[shifts] for values in spectra])
+    def by_cell(self, rows: Array, weights: Array | None) -> Array:
+        return np.bincount(rows + 1, weights, len(self.effort) + 1)[1:]
 
+    def regression(
+        self, events: Array, dummies: Array, X: Array, rows: Array | slice = slice(None)
+    ) -> FieldRegression:
+        """On standardised (columns, n) covariates and a hidden field; by default a row a cell."""
+        if (total := events.sum()) < 2:
+            raise ValueError(f"This needs at least 2 events in valid cells; got {total:.0f}.")
+        if not self.has_records:
+            dummies = dummies * (_DUMMIES_PER_EVENT * total / dummies.sum())
+        cells, shape, aspect = self._field
+        tally = Tally(events, dummies, np.vstack([np.ones(len(events)), X]), cells[rows], shape)
+        return FieldRegression.fit(tally, aspect)
 
-def adjusted_pvalues(observed: Array, largest: Array) -> Array:
-    """For each statistic, the share of shifts (no shift included) whose largest reaches it."""
-    return np.asarray((largest >= observed[:, None] * (1 - 1e-9)).mean(axis=1))
+    def roughness(self, maps: Array) -> Array:
+        """The squared part of (maps, n) values that is too fine for a field to follow; mean 1."""
+        full = np.zeros((len(maps) + 1, *self.grid.shape), dtype=np.float32)
+        full[:-1, self.valid], full[-1] = maps, self.valid
+        smooth = uniform_filter(full, _FIELD_SPAN * self._side + 1, axes=(1, 2))[:, self.valid]
+        squares = (maps - smooth[:-1] / smooth[-1]) ** 2
+        return squares / squares.mean(axis=1, keepdims=True).clip(1e-12)
 
+    def spectra(self, maps: Array, *, mirrored: bool) -> Array:
+        """Fourier transforms on the torus of (..., n) values: layers mirrored, events not."""
+        full = np.zeros((*maps.shape[:-1], *self.grid.shape), dtype=np.float32)
+        full[..., self.valid] = maps
+        if mirrored:
+            axis = self._shorter - 2
+            full = np.concatenate([full, np.flip(full, axis)], axis=axis)
+        return fft.rfft2(full, self.torus)
 
-def _tally(grid: Grid, torus: Array, xy: Array, weights: Array | None = None) -> Array:
-    rows, columns = grid.cells(xy)
-    weights = (np.ones(len(xy)) if weights is None else weights) * ((rows >= 0) & (columns >= 0))
-    cells = rows.clip(0) * torus.shape[1] + columns.clip(0)
-    return np.bincount(cells, weights, torus.size).reshape(torus.shape) * (torus >= 0)
+    def shifted_sums(self, weights: Array, spectra: Array, shifts: Array) -> Array:
+        """Σ weights[cell] · map[cell + shift], as (maps, shifts)."""
+        moved = self.spectra(weights, mirrored=False).conj()
+        return np.array([fft.irfft2(moved * one, self.torus).ravel()[shifts] for one in spectra])
+
+    def share_inside(self, weights: Array, shifts: Array) -> Array:
+        """How much of the weight each shift leaves on the domain."""
+        if self.valid.all():
+            return np.ones(len(shifts))
+        return self.shifted_sums(weights / (weights.sum() or 1), self._domain, shifts)[0]
+
+    def draw(self, n_shifts: int, seed: int) -> Array:
+        """Flat places on the torus: no shift first, then up to `n_shifts` distinct random ones."""
+        n_shifts, every = require_shift_count(n_shifts), np.arange(1, np.prod(self.torus))
+        overlap = self.share_inside(np.ones(len(self.effort)), every).round(4)
+        least = np.clip(np.quantile(overlap, 0.8), _LEAST_OVERLAP, GOOD_OVERLAP)
+        allowed = every[overlap >= least]
+        if len(allowed) < FEWEST_SHIFTS:
+            raise ValueError(
+                f"This window allows only {len(allowed)} shifts, and a test needs "
+                f"{FEWEST_SHIFTS}. It is too narrow, or its parts too scattered."
+            )
+        return np.append(0, np.random.default_rng(seed).permutation(allowed)[:n_shifts])
+
+    @cached_property
+    def wave_weights(self) -> Array:
+        """Scales a product of two `spectra`, so its squares sum to the shifted sums' variance.
+
+        That is Parseval's identity, for shifts that leave everything on the domain.
+        """
+        height, width = self.torus
+        copies = np.where(2 * np.arange(width // 2 + 1) % width == 0, 1, 2)
+        weights = np.sqrt(copies / self.valid.mean()) / (height * width)
+        return np.tile(weights, height).astype(np.float32)
+
+    @property
+    def torus(self) -> tuple[int, int]:
+        height, width = self.grid.shape
+        return (height, 2 * width) if self._shorter else (2 * height, width)
+
+    @property
+    def _shorter(self) -> int:
+        return int(self.grid.shape[1] < self.grid.shape[0])
+
+    @cached_property
+    def _rows(self) -> Array:
+        return np.where(self.valid, np.cumsum(self.valid).reshape(self.grid.shape) - 1, -1)
+
+    @cached_property
+    def _domain(self) -> Array:
+        return self.spectra(np.ones((1, len(self.effort))), mirrored=True)
+
+    @cached_property
+    def _side(self) -> int:
+        """Of a cell of the field, in cells of the grid."""
+        return max(round(np.sqrt(self.valid.mean() ** 0.5 * self.grid.size / _FIELD_CELLS)), 1)
+
+    @cached_property
+    def _field(self) -> tuple[Array, tuple[int, int], float]:
+        """Each valid cell's place in the field, the field's shape, and its cells' aspect."""
+        grid, side = self.grid, self._side
+        # A few empty cells more make the transforms quick.
+        height, width = (fft.next_fast_len(-(-count // side), real=True) for count in grid.shape)
+        rows, columns = np.nonzero(self.valid)
+        steps = np.reshape(grid.transform, (2, 3))[:, :2].T * middle_lengths(grid.bounds, grid.crs)
+        across, down = np.linalg.norm(steps, axis=1)
+        return rows // side * width + columns // side, (height, width), float(down / across)

@@ -12,9 +12,10 @@ from .._parallel import run_each
 from .._types import Array
 from ..modelling.sample import Sampling
 from ..modelling.survey import Survey
-from ..screening import HOLP, Combined
+from ..screening import Combined
 from ..screening.base import Screen
-from .lattice import ShiftLattice, adjusted_pvalues
+from .lattice import Lattice, require_shift_count
+from .shift import ShiftTester, adjusted_pvalues
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -51,67 +52,76 @@ def screen_layers(
     screen: Any = None,
     *,
     alpha: float = 0.05,
-    n_shifts: int = 99,
+    n_shifts: int | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> LayerScreening:
     """Score every layer, and compare it with the best score that shifted events reach.
 
     If the events ignore all layers, the chance that any passes is about `alpha`, however clumped
-    they are. Shuffling the labels instead would pass many. Shifts are as in
-    :func:`shift_test`, but wrap both ways; a categorical layer scores as its best class.
+    they are. Shuffling the labels instead would pass many. A categorical layer scores as its best
+    class.
 
     Parameters
     ----------
     scene : SpatialScene
     screen : one-pass screen, optional
-        By default ``screening.HOLP`` with a ridge of the number of rows. ``screening.NEL()`` also
-        finds peaked responses.
+        By default a layer's score is its statistic in :func:`shift_test`, which sees trends and
+        peaks. A screen, such as ``screening.HOLP()``, is refitted for each shift instead.
     alpha : float
-    n_shifts : int
-        The screen is refitted for each.
+    n_shifts : int, optional
+        By default 999, or 99 with a screen.
     """
-    sample = scene.draw(Sampling(seed=random_state))
-    screen = HOLP(ridge=len(sample)) if screen is None else screen
-    if not isinstance(screen, Screen) or isinstance(screen, Combined):
+    if n_shifts is None:
+        n_shifts = 999 if screen is None else 99
+    if not 1 / (require_shift_count(n_shifts) + 1) <= alpha < 1:
         raise ValueError(
-            f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
+            f"alpha must be from 1 / {n_shifts + 1} (see n_shifts) to below 1; got {alpha!r}."
         )
-    # A reflection folds rows onto one another, which changes how a joint screen shrinks.
-    lattice = ShiftLattice.of(scene, reflect=False)
-    shifts = list(zip(*lattice.draw(n_shifts, random_state), strict=True))
-    if not 1 / len(shifts) <= alpha < 1:
-        raise ValueError(
-            f"alpha must be from 1 / {len(shifts)} (see n_shifts) to below 1; got {alpha!r}."
-        )
+    if screen is None:
+        tester = ShiftTester(scene, n_shifts, random_state)
+        statistics, kept = tester.statistics(scene.events)
+        weighted = statistics[kept] * tester.weights
+        observed, largest = tester.strongest(weighted[0]).to_numpy(), np.abs(weighted).max(axis=1)
+    else:
+        scores = _refitted(scene, screen, n_shifts, random_state, n_jobs)
+        observed, largest = scores[0], scores.max(axis=1)
     starts = [columns.start for columns in scene.design.slices.values()]
-
-    def scores_after(shift: tuple[int, int]) -> tuple[Array, int]:
-        rows = lattice.moved(sample.coordinates, shift)
-        y = sample.y[rows >= 0]
-        if min(y.sum(), (1 - y).sum()) < 2:
-            return np.zeros(len(starts)), 0
-        return np.maximum.reduceat(
-            clone(screen).fit(lattice.X[rows[rows >= 0]], y).scores_, starts
-        ), int(y.sum())
-
-    scores, counts = map(
-        np.array, zip(*run_each(scores_after, shifts, n_jobs=n_jobs, label="Shifts"), strict=True)
-    )
-    if not counts[0]:
-        raise ValueError("Screening needs at least 2 events in valid cells.")
-    scores = scores[counts > 0]
-    if counts.min() < 0.9 * counts[0]:
-        scores = _at_observed_level(scores)
-    largest = scores.max(axis=1)
+    observed = np.maximum.reduceat(observed, starts)
     table = pd.DataFrame(
-        {"score": scores[0], "pvalue": adjusted_pvalues(scores[0], largest)},
+        {"score": observed, "pvalue": adjusted_pvalues(observed, largest)},
         pd.Index(scene.covariates.names, name="layer"),
     )
     threshold = np.sort(largest[1:])[-max(int(alpha * len(largest) + 1e-9), 1)]
     return LayerScreening(
         table.sort_values("score", ascending=False, kind="stable"), float(threshold), alpha
     )
+
+
+def _refitted(scene: Survey, screen: Any, n_shifts: int, seed: int, n_jobs: int | None) -> Array:
+    """A screen's (shifts, columns) scores, with no shift first."""
+    if not isinstance(screen, Screen) or isinstance(screen, Combined):
+        raise ValueError(
+            f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
+        )
+    sample, lattice = scene.draw(Sampling(seed=seed)), Lattice.of(scene)
+    X = scene.encode(lattice.values).to_numpy()
+    # These wrap both ways: a reflection folds rows together, and a joint screen would shrink more.
+    shifts = np.column_stack(np.unravel_index(lattice.draw(n_shifts, seed), lattice.torus))
+
+    def scores_after(shift: Array) -> tuple[Array, int]:
+        rows = lattice.rows_at(sample.coordinates, tuple(shift))
+        y = sample.y[rows >= 0]
+        if min(y.sum(), (1 - y).sum()) < 2:
+            return np.zeros(X.shape[1]), 0
+        return clone(screen).fit(X[rows[rows >= 0]], y).scores_, int(y.sum())
+
+    results = run_each(scores_after, list(shifts), n_jobs=n_jobs, label="Shifts")
+    scores, counts = map(np.array, zip(*results, strict=True))
+    if not counts[0]:
+        raise ValueError("Screening needs at least 2 events in valid cells.")
+    scores = scores[counts > 0]
+    return _at_observed_level(scores) if counts.min() < 0.9 * counts[0] else scores
 
 
 def _at_observed_level(scores: Array) -> Array:

@@ -1,5 +1,6 @@
-"""Whether habitat matters at all, by shifting the events against the layers."""
+"""Whether habitat matters, by shifting what a model of clumps leaves over against the layers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,10 +8,18 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from .._display import Displayed
+from .._messages import listing
 from .._types import Array
 from ..modelling.survey import Survey
-from ..reduction.algebra.whitening import redundant_columns
-from .lattice import ShiftLattice, adjusted_pvalues
+from ..spatial.sampling.events import Events
+from .lattice import FEWEST_SHIFTS, GOOD_OVERLAP, Lattice
+from .terms import Terms, layer_names
+
+N_SHIFTS = 4999
+_RIDGE, _MOST_COMBINED = 1.0, 400
+# A term of which the given layers leave less than this share of the variance says nothing new.
+_LEAST_NEW = 1e-4
+_LEAST_ROUGH = 0.1
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,100 +29,151 @@ class ShiftTest(Displayed):
     Attributes
     ----------
     pvalue : float
-        For the hypothesis that the events lie independently of every layer.
+        For the hypothesis that the events lie independently of every layer tested.
     n_shifts : int
     table : DataFrame
-        For each covariate, how far the events' ``mean`` and ``spread`` (mean squared distance from
-        the window's mean) lie from the window's, in standard deviations over the shifts; and a
-        ``pvalue`` adjusted for looking at all of them.
+        For each numeric layer and each class, how far the ``mean`` of its ranks at the events, and
+        their ``spread`` (mean square), lie from what clumping explains, in standard deviations over
+        the shifts; and a ``pvalue`` adjusted for looking at all of them.
+    given : list of str
     """
 
     pvalue: float
     n_shifts: int
     table: pd.DataFrame
+    given: list[str]
 
     def _heading(self) -> str:
-        return f"p = {self.pvalue:.3g} from {self.n_shifts:,} shifts"
+        given = f", given {listing(self.given)}" if self.given else ""
+        return f"p = {self.pvalue:.3g} from {self.n_shifts:,} shifts{given}"
 
     def _shown(self) -> pd.DataFrame:
         return self.table.sort_values("pvalue", kind="stable")
 
 
-def shift_test(scene: Survey, *, n_shifts: int = 999, random_state: int = 0) -> ShiftTest:
+def shift_test(
+    scene: Survey,
+    layers: str | Iterable[str] | None = None,
+    *,
+    given: str | Iterable[str] = (),
+    n_shifts: int = N_SHIFTS,
+    random_state: int = 0,
+) -> ShiftTest:
     """Test whether the events have anything to do with the layers, allowing for clumping.
 
-    The whole pattern is moved at random, which keeps its clumps and the layers' patches but
-    breaks any tie between them. On a rectangle shifts wrap round one way and reflect the
-    other. In any other window events that land outside are left out,
-    and the variance is corrected for how many remain.
+    A smooth field is fitted to the events, and what it leaves over is moved at random against the
+    layers. That keeps the clumps and the patches but breaks any tie between them, and a clump
+    counts about once, however many events it holds.
+
+    Parameters
+    ----------
+    scene : SpatialScene
+    layers : names, optional
+        By default all that are not `given`.
+    given : names
+        Layers to allow for first: does soil matter after topography?
+    n_shifts : int
+        The smallest possible p-value is 1 / (`n_shifts` + 1).
 
     Examples
     --------
     >>> import spatialsdr as sdr
-    >>> shift_test(sdr.simulate.model("I", side=2).scene).pvalue < 0.01
-    True
+    >>> scene = sdr.simulate.model("I", side=2).scene  # X1 and X2 matter
+    >>> shift_test(scene).pvalue < 0.01, shift_test(scene, given=["X1", "X2"]).pvalue < 0.01
+    (True, False)
     """
-    return scene.once(
-        ("shift test", n_shifts, random_state),
-        lambda: ShiftTester(scene, n_shifts, random_state).test(scene.events.expanded_xy),
-    )
+    known, tested = layer_names(scene.design, given), layer_names(scene.design, layers)
+    if layers is not None and (both := [name for name in tested if name in known]):
+        raise ValueError(f"A layer is either tested or given; got {listing(both)} as both.")
+    tested = [name for name in tested if name not in known]
+
+    def run() -> ShiftTest:
+        tester = ShiftTester(scene, n_shifts, random_state, tested, known)
+        return tester.test(*tester.statistics(scene.events))
+
+    return scene.once(("shift test", n_shifts, random_state, (*tested,), (*known,)), run)
 
 
 class ShiftTester:
     """What the tests of all patterns on one scene's layers have in common."""
 
-    def __init__(self, scene: Survey, n_shifts: int, random_state: int) -> None:
-        self.lattice = lattice = ShiftLattice.of(scene)
-        self.shifts, self.columns = lattice.draw(n_shifts, random_state), scene.design.columns
-        valid, spectra = lattice.rows >= 0, {}
-        weights = np.bincount(lattice.rows[valid], lattice.background[valid])
-        for name, values in zip(self.columns, lattice.X.T, strict=True):
-            if redundant_columns(values[:, None])[0][0]:
-                continue
-            centred = (values - weights @ values) / values.std()
-            spectra[name, "mean"] = lattice.spectrum(centred)
-            # A column of two values has no spread apart from its mean.
-            if not np.isin(values, [values.min(), values.max()]).all():
-                spectra[name, "spread"] = lattice.spectrum(centred**2)
-        if not spectra:
-            raise ValueError("Every layer is constant in the window, so there is nothing to test.")
-        self.terms = pd.MultiIndex.from_tuples(spectra)
-        self.spectra = np.array([lattice.spectrum(np.ones(len(weights))), *spectra.values()])
-        sums = self._sums(lattice.background)
-        self.expected = sums[:, 1:] / sums[:, :1]
-
-    def test(self, xy: Array) -> ShiftTest:
-        sums = self._sums(self.lattice.counts(xy))
-        counts = np.rint(sums[:, :1])
-        # Dividing by √count, not count, gives shifts that keep fewer events the same variance.
-        excess = (sums[:, 1:] - counts * self.expected) / np.sqrt(counts.clip(1))
-        excess = excess[counts[:, 0] > 0]
-        if counts[0, 0] < 2:
-            raise ValueError(f"A shift test needs 2 events in valid cells; got {counts[0, 0]:.0f}.")
-        statistics = excess / np.sqrt((excess**2).mean(axis=0)).clip(1e-9)
-        largest = np.abs(statistics).max(axis=1)
-        # One statistic finds a single telling layer, and the other a combination of many.
-        ranks = [_share_as_large(largest), _share_as_large(_squared_distances(statistics))]
-        pvalue = _share_as_large(-(np.minimum(*ranks) + 1e-9 * np.maximum(*ranks)))[0]
-        table = (
-            pd.Series(statistics[0], self.terms)
-            .unstack()
-            .reindex(index=self.columns, columns=["mean", "spread"])
+    def __init__(
+        self,
+        survey: Survey,
+        n_shifts: int,
+        seed: int,
+        layers: list[str] | None = None,
+        given: Iterable[str] = (),
+    ) -> None:
+        self.lattice = lattice = Lattice.of(survey)
+        design, self.given = survey.design, list(given)
+        self.shifts, layers = lattice.draw(n_shifts, seed), layer_names(design, layers)
+        self.columns = [name for layer in layers for name in design.columns_by_layer[layer]]
+        terms = Terms.of(design, lattice.values, layers)
+        self.known, maps = Terms.of(design, lattice.values, self.given).maps, terms.maps
+        if len(self.known):
+            gram = np.linalg.pinv(self.known @ self.known.T, 1e-8, hermitian=True)
+            maps = maps - maps @ self.known.T @ gram @ self.known
+        new = maps.var(axis=1) > _LEAST_NEW
+        if not new.any():
+            raise ValueError(
+                "There is nothing to test: every layer is constant in the window, is given, or "
+                "repeats those given."
+            )
+        self.index, self.weights, self.rankings = (
+            terms.index[new],
+            terms.weights[new],
+            terms.rankings,
         )
-        strongest = table.abs().max(axis=1).fillna(0).to_numpy()
-        table["pvalue"] = adjusted_pvalues(strongest, largest)
-        return ShiftTest(float(pvalue), len(statistics) - 1, table.rename_axis("covariate"))
+        self.spectra = lattice.spectra(maps[new], mirrored=True)
+        self.roughness = lattice.spectra(lattice.roughness(maps[new]) + _LEAST_ROUGH, mirrored=True)
 
-    def _sums(self, weights: Array) -> Array:
-        """For each shift, the weight left on the domain and then its sum of each term."""
-        return self.lattice.shifted_sums(weights, self.spectra, self.shifts).T
+    def statistics(self, events: Events) -> tuple[Array, Array]:
+        """Each term's standardised sum as (shifts, terms), and which shifts keep enough inside."""
+        counts = self.lattice.counts(events.xy, events.counts)
+        residuals = self.lattice.regression(counts, self.lattice.effort, self.known).residuals
+        squares = residuals**2 / (residuals @ residuals + 1e-300)
+        inside = self.lattice.share_inside(squares, self.shifts)
+        sums = self.lattice.shifted_sums(residuals, self.spectra, self.shifts).T
+        kept = inside >= min(
+            GOOD_OVERLAP, np.sort(inside)[-max(len(inside) // 5, FEWEST_SHIFTS + 1)]
+        )
+        kept[0] = True
+        # A sum varies little where the residuals land on an even layer, or off the domain.
+        variances = self.lattice.shifted_sums(squares, self.roughness, self.shifts).T
+        sums = sums / np.sqrt(variances.clip(0.1 * _LEAST_ROUGH))
+        return sums / np.sqrt((sums[kept] ** 2).mean(axis=0)).clip(1e-6), kept
+
+    def test(self, statistics: Array, kept: Array) -> ShiftTest:
+        weighted = statistics[kept] * self.weights
+        largest = np.abs(weighted).max(axis=1)
+        rank = share_as_large(largest)
+        if len(self.weights) <= _MOST_COMBINED:
+            # One statistic finds a single telling layer, and the other a combination of many.
+            ranks = rank, share_as_large(_squared_distances(weighted))
+            rank = share_as_large(-(np.minimum(*ranks) + 1e-9 * np.maximum(*ranks)))
+        table = pd.Series(statistics[0], self.index, dtype=float).unstack()
+        table = table.reindex(index=self.columns, columns=["mean", "spread"])
+        table["pvalue"] = adjusted_pvalues(self.strongest(weighted[0]).to_numpy(), largest)
+        return ShiftTest(float(rank[0]), len(weighted) - 1, table, self.given)
+
+    def strongest(self, weighted: Array) -> pd.Series:
+        """The larger of each covariate's weighted statistics."""
+        sizes = pd.Series(np.abs(weighted), self.index).groupby(level=0).max()
+        return sizes.reindex(self.columns, fill_value=0)
 
 
-def _share_as_large(values: Array) -> Array:
-    return rankdata(-values.round(12), "max") / len(values)
+def share_as_large(values: Array) -> Array:
+    return rankdata(-values, "max") / len(values)
+
+
+def adjusted_pvalues(observed: Array, largest: Array) -> Array:
+    """For each statistic, the share of shifts (no shift included) whose largest reaches it."""
+    below = np.searchsorted(np.sort(largest), observed * (1 - 1e-6))
+    return (len(largest) - below) / len(largest)
 
 
 def _squared_distances(statistics: Array) -> Array:
     """Mahalanobis distances from zero, with a ridge for terms that repeat one another."""
-    covariance = statistics.T @ statistics / len(statistics) + 0.1 * np.eye(statistics.shape[1])
-    return (statistics * np.linalg.solve(covariance, statistics.T).T).sum(axis=1)
+    covariance = statistics.T @ statistics / len(statistics) + _RIDGE * np.eye(statistics.shape[1])
+    return (statistics @ np.linalg.inv(covariance) * statistics).sum(axis=1)

@@ -2,8 +2,6 @@
 
 from collections.abc import Callable, Hashable
 from copy import copy
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import chain
 from typing import Any, Self, TypeVar
 
@@ -31,23 +29,6 @@ Result = TypeVar("Result")
 _REGIONAL_SHARES, _LANDSCAPE = (0.1, 0.02), 100_000
 
 
-@dataclass(frozen=True)
-class _Typical:
-    """An even sample of a background and its extremes, which all patterns on it share."""
-
-    background: Background
-
-    @cached_property
-    def points(self) -> tuple[Array, Array]:
-        return self.background.draw(0, None, "halton", 0)
-
-    @cached_property
-    def extremes(self) -> Extremes:
-        whole = self.background.has_few_pixels
-        cells = self.background.domain.pixels() if whole else [self.points]
-        return Extremes.of(self.points[1], cells, whole=whole)
-
-
 class Survey:
     """Events, background, design and notes. It knows nothing of files or estimators."""
 
@@ -55,7 +36,7 @@ class Survey:
         self._events, self._background, self._notes = events, background, notes
         cells = (values for _, values in background.domain.pixels())
         self._design = Design.of(self.covariates.class_names, chain([events.values], cells))
-        self._typical = _Typical(background)
+        self._of_layers: dict[Hashable, Any] = {}
         self._results: dict[Hashable, Any] = {}
 
     @property
@@ -86,7 +67,7 @@ class Survey:
         if domain.has_window or not self._background.is_uniform:
             return None
         low, high = np.percentile(self._events.xy, [2, 98], axis=0)
-        margin, xy = (high - low) / 4, self._typical.points[0]
+        margin, xy = (high - low) / 4, self._typical[0]
         share = ((xy >= low - margin) & (xy <= high + margin)).all(axis=1).mean()
         sides = np.subtract(domain.bounds[2:], domain.bounds[:2])
         is_wide = (sides * middle_lengths(domain.bounds, self.crs)).max() > _LANDSCAPE
@@ -101,15 +82,15 @@ class Survey:
     @property
     def typical(self) -> Array:
         # The (layers, n) values at an even sample of the background.
-        return self._typical.points[1]
+        return self._typical[1]
 
     @property
     def cleaning(self) -> Cleaning:
-        events, typical = self._events, self._typical
+        events = self._events
         return self.once(
             "cleaning",
             lambda: Cleaning.of(
-                self._design, typical.extremes, self.typical, events.values, events.counts
+                self._design, self._extremes, self.typical, events.values, events.counts
             ),
         )
 
@@ -161,6 +142,26 @@ class Survey:
 
     def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
         """A result that depends on the survey alone, shared by every check that asks for it."""
-        if key not in self._results:
-            self._results[key] = work()
-        return self._results[key]
+        return _once(self._results, key, work)
+
+    def once_for_layers(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        """A result that does not depend on the events, so that subsets share it too."""
+        return _once(self._of_layers, key, work)
+
+    @property
+    def _typical(self) -> tuple[Array, Array]:
+        return self.once_for_layers("typical", lambda: self._background.draw(0, None, "halton", 0))
+
+    @property
+    def _extremes(self) -> Extremes:
+        whole = self._background.has_few_pixels
+        cells = self.domain.pixels() if whole else [self._typical]
+        return self.once_for_layers(
+            "extremes", lambda: Extremes.of(self.typical, cells, whole=whole)
+        )
+
+
+def _once(results: dict[Hashable, Any], key: Hashable, work: Callable[[], Result]) -> Result:
+    if key not in results:
+        results[key] = work()
+    return results[key]

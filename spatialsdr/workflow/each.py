@@ -3,17 +3,20 @@
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
 from .._messages import require_count, tell
 from .._parallel import run_each
+from .._types import Array
 from ..fit import SceneFit
 from ..inference.attempts import Attempts
 from ..inference.community import COLUMNS, Community
 from ..inference.evaluation import held_out_scores
-from ..inference.lattice import FEWEST_SHIFTS, require_shift_count
-from ..inference.shift import ShiftTester
+from ..inference.lattice import require_shift_count
+from ..inference.shift import N_SHIFTS, ShiftTester
+from ..inference.together import FEWEST_GROUPS, Together, condensing
 from ..modelling.recipe import Recipe
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
@@ -27,14 +30,15 @@ def fit_each(
     min_events: int = 50,
     n_jobs: int | None = None,
     cell_size: float | None = None,
-    n_shifts: int = 999,
+    n_shifts: int = N_SHIFTS,
     random_state: int = 0,
 ) -> Community:
     """Fit, score and test each group of points, such as each species.
 
     The groups share one sequence of dummies with their covariates, one chessboard and one set of
-    shifts, and each gets the numbers that its own ``scene.subset`` would on that board. A group
-    that fails is listed with its reason, and stops nothing.
+    shifts, and each gets the numbers that its own ``scene.subset`` would on that board, but for
+    the test of ten or more groups together.
+    A group that fails is listed with its reason, and stops nothing.
 
     Parameters
     ----------
@@ -73,28 +77,44 @@ def fit_each(
     require_shift_count(n_shifts)
     for note in scene.cleaning.notes:
         tell(note)
-    # Where the scene allows no test, each group finds that out and gives the reason.
-    tester = Attempts()("shift test", lambda: ShiftTester(scene, n_shifts, random_state))
-    work = partial(_one_group, cell_size, tester)
-    rows, fits = [], dict[Any, Any]()
+    setting_up = Attempts()
+    tester = setting_up("shift test", lambda: ShiftTester(scene, n_shifts, random_state))
+    condenser = None if tester is None else condensing(tester)
+    work = partial(_one_group, cell_size, tester, condenser, setting_up.reasons)
     results = run_each(work, unfitted, n_jobs=n_jobs, label=f"Each {by}")
-    for group, fit, (row, reduction) in zip(scenes, unfitted, results, strict=True):
-        rows.append(row)
+    fits, statistics = {}, {}
+    for group, fit, (_, reduction, own) in zip(scenes, unfitted, results, strict=True):
         if reduction is not None:
             fit.reduction, fit.estimator = reduction, reduction.estimator
             fits[group] = fit
-    table = pd.DataFrame(rows, counts.index[enough])
+        if own is not None:
+            statistics[group] = own
+    table = pd.DataFrame([row for row, *_ in results], counts.index[enough])
     table = table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
-    tested = table["pvalue"].dropna()
-    table["reason"] = table["reason"].astype(object)
-    table["qvalue"] = pd.Series(false_discovery_control(tested), tested.index)
-    return Community(table, fits, counts[~enough].rename("n_events"))
+    table["reason"], skipped = table["reason"].astype(object), counts[~enough].rename("n_events")
+    if tester is None or condenser is None or not statistics:
+        return Community(table, fits, skipped, np.nan, None, pd.DataFrame(index=table.index))
+    together, tested = Together(list(statistics.values())), list(statistics)
+    pvalue, borrowed = together.pvalues()
+    pvalues = borrowed if len(tested) >= FEWEST_GROUPS else table["pvalue_alone"][tested]
+    table.loc[tested, ["pvalue", "qvalue"]] = np.c_[pvalues, false_discovery_control(pvalues)]
+    gradients, function = together.gradients(scene, tester, condenser)
+    niches = [
+        np.average(function(scene.design.encode(events.values)), 0, events.counts)
+        for events in (own.events for own in scenes.values())
+    ]
+    niche_table = pd.DataFrame(niches, table.index, gradients.names)
+    return Community(table, fits, skipped, pvalue, gradients, niche_table)
 
 
 def _one_group(
-    cell_size: float, tester: ShiftTester | None, unfitted: SceneFit
-) -> tuple[dict[str, Any], Any]:
-    """A row of the table, and the reduction: a whole fit would be costly to send back or keep."""
+    cell_size: float,
+    tester: ShiftTester | None,
+    condenser: Array | None,
+    reasons: list[str],
+    unfitted: SceneFit,
+) -> tuple[dict[str, Any], Any, Array | None]:
+    """A row of the table, the reduction and the statistics: a whole fit is costly to send back."""
     scene, fit = unfitted.survey, SceneFit(unfitted.survey, unfitted.recipe)
     # Any estimator may be passed in, and so any error may come out.
     attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
@@ -102,14 +122,10 @@ def _one_group(
         row |= {
             f"{name} {column}": value for (name, column), value in fit.loadings.unstack().items()
         }
-    scores = attempt(
-        "held-out score", lambda: held_out_scores({"": fit}, scene.folds(cell_size), 1)
-    )
+    board, condensed = scene.folds(cell_size), None
+    scores = attempt("held-out score", lambda: held_out_scores({"": fit}, board, 1))
     if scores is not None:
         row |= scores.iloc[0][["auc", "auc_sd", "gain"]].to_dict()
-    xy = scene.events.expanded_xy
-    if test := attempt(
-        "shift test", lambda: (tester or ShiftTester(scene, FEWEST_SHIFTS, 0)).test(xy)
-    ):
-        row["pvalue"] = test.pvalue
-    return row | {"reason": "; ".join(attempt.reasons) or None}, reduction
+    if tester and (shifted := attempt("shift test", lambda: tester.statistics(scene.events))):
+        row["pvalue_alone"], condensed = tester.test(*shifted).pvalue, shifted[0] @ condenser
+    return row | {"reason": "; ".join([*attempt.reasons, *reasons]) or None}, reduction, condensed

@@ -1,32 +1,43 @@
-"""Clumping that the covariates do not explain, as a hidden field on cells of the window."""
+"""The hidden field on few enough cells to be solved for directly, beside the directions."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial.distance import cdist
 
 from ..._types import Array
+from ..field.prior import FieldPrior
 
-MOST_CELLS = 220
+MOST_CELLS, _MOST_ACROSS = 220, 100
 # In cells.
 _RANGES = (0.7, 2.5)
 # The pilot fit has already taken up part of any field, so the smallest is not zero. One past the
 # largest would swallow broad habitat gradients; stronger clumping counts as dispersion instead.
-_VARIANCES = np.linspace(0.15, 0.3, 4)
+_VARIANCES = (0.15, 0.2, 0.25, 0.3)
 
 
-def cell_numbers(coordinates: Array, count: int) -> tuple[Array, float]:
-    """Each row's square (or cube), for a side that leaves about `count` occupied; and that side."""
-    offsets = coordinates - coordinates.min(axis=0)
-    side = float(offsets.max() or 1) / np.sqrt(count)
+def squares_of(positions: Array, count: int) -> tuple[Array, tuple[int, int]]:
+    """Each row's flat place on a rectangle of squares, about `count` of them occupied."""
+    offsets = positions if positions.shape[1] == 2 else _flattened(positions)
+    offsets = offsets - offsets.min(axis=0)
+    longest = float(offsets.max() or 1) * (1 + 1e-9)
+    side = longest / np.sqrt(count)
     for _ in range(3):
-        keys = (offsets / (side * (1 + 1e-9))).astype(np.int64) @ 2 ** (
-            20 * np.arange(offsets.shape[1])
-        )
-        distinct, cells = np.unique(keys, return_inverse=True)
-        used, side = side, side * np.sqrt(len(distinct) / count)
-    return cells, used
+        rows, columns = (offsets / side).astype(np.intp).T
+        shape = int(rows.max()) + 1, int(columns.max()) + 1
+        squares = rows * shape[1] + columns
+        occupied = np.count_nonzero(np.bincount(squares))
+        side = max(side * np.sqrt(occupied / count), longest / _MOST_ACROSS)
+    return squares, shape
+
+
+def _flattened(positions: Array) -> Array:
+    """Points of the sphere on Lambert's equal-area map, centred among them."""
+    units = positions / np.linalg.norm(positions, axis=1, keepdims=True).clip(1e-300)
+    middle = units.mean(axis=0)
+    axes = np.linalg.svd(middle[None])[2]
+    local = units @ axes.T
+    return local[:, 1:] / np.sqrt((1 + local[:, :1] * np.sign(axes[0] @ middle)).clip(1e-9))
 
 
 def summing_matrix(cells: Array) -> sparse.csr_array:
@@ -50,22 +61,13 @@ class HiddenField:
         return cls(np.zeros(n_rows, dtype=np.intp), np.array([[1e8]]))
 
     @classmethod
-    def estimate(cls, coordinates: Array, y: Array, chance: Array) -> "HiddenField":
-        """Choose the variance and range that best explain the cells' excess of events."""
-        cells, side = cell_numbers(coordinates, min(MOST_CELLS, max(int(y.sum()), 4)))
-        centres = summing_matrix(cells) @ coordinates / np.bincount(cells)[:, None]
-        root = np.sqrt(np.bincount(cells, chance * (1 - chance)) + 1e-3)
-        excess = np.bincount(cells, y - chance) / root
-        distances, best = cdist(centres, centres) / side, (-np.inf, 0.0, np.eye(1))
-        for reach in _RANGES:
-            correlation = np.exp(-distances / reach)
-            values, vectors = np.linalg.eigh(root[:, None] * correlation * root)
-            spread = 1 + _VARIANCES[:, None] * values.clip(0)
-            likelihood = -(np.log(spread) + (excess @ vectors) ** 2 * (1 / spread - 1)).sum(axis=1)
-            if likelihood.max() > best[0]:
-                best = likelihood.max(), _VARIANCES[likelihood.argmax()], correlation
-        _, variance, correlation = best
-        # The excess measures the variance of exp(field).
-        return cls(
-            cells, np.linalg.inv(np.log1p(variance) * (correlation + 1e-6 * np.eye(len(root))))
+    def estimate(cls, positions: Array, y: Array, chance: Array) -> "HiddenField":
+        """Choose the variance and reach that best explain the cells' excess of events."""
+        squares, shape = squares_of(positions, min(MOST_CELLS, max(int(y.sum()), 4)))
+        excess, noise = (
+            np.bincount(squares, values, shape[0] * shape[1]).reshape(shape)
+            for values in (y - chance, chance * (1 - chance) + 1e-9)
         )
+        prior = FieldPrior.estimate(excess, noise, reaches=_RANGES, variances=_VARIANCES)
+        occupied, cells = np.unique(squares, return_inverse=True)
+        return cls(cells, np.linalg.inv(prior.covariance(occupied)))

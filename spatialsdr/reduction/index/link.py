@@ -7,7 +7,7 @@ import numpy as np
 from ..._types import Array
 from ..algebra.rows import map_rows
 from ..algebra.whitening import Whitening, fit_whitening
-from .field import HiddenField, cell_numbers
+from .field import HiddenField, squares_of
 from .fitting import Candidate, Subset
 from .link_basis import link_basis
 from .logistic import Likelihood
@@ -51,7 +51,7 @@ class Link:
         likelihood = Likelihood(np.asarray(y, dtype=float), HiddenField.none(len(y)), dispersion)
         fit = Candidate.start(likelihood, subset, identity)
         if positions is not None:
-            dispersion = fit.dispersion(cell_numbers(positions, _BLOCKS)[0])
+            dispersion = fit.dispersion(squares_of(positions, _BLOCKS)[0])
             fit = replace(fit, likelihood=replace(likelihood, dispersion=dispersion))
             # A nearly straight link predicts better, unless the bends pay for themselves.
             fit = max(

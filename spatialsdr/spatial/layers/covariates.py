@@ -275,7 +275,7 @@ def uniquely_named(named: Iterable[tuple[str, Layer]]) -> dict[str, Layer]:
     return layers
 
 
-def require_layers(names: Iterable[str], layers: Mapping[str, Layer]) -> None:
+def require_layers(names: Iterable[str], layers: Mapping[str, Any]) -> None:
     if unknown := [name for name in names if name not in layers]:
         raise ValueError(f"No layer is named {listing(unknown)}; the layers are {listing(layers)}.")
 
