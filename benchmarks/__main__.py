@@ -8,11 +8,11 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from . import additive, estimators, reading, scaling, screens, whole_jobs
+from . import additive, clumped, estimators, reading, scaling, screens, whole_jobs
 
 COMPARISONS = {
     comparison.__name__: comparison
-    for module in (estimators, whole_jobs, reading, screens, additive)
+    for module in (estimators, clumped, whole_jobs, reading, screens, additive)
     for comparison in module.COMPARISONS
 }
 

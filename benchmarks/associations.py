@@ -58,8 +58,7 @@ def halves(count):
 
 def rejections(scene, given=()):
     """The tests of fit_each, without its fits."""
-    layers = [name for name in scene.covariates.names if name not in given]
-    tester = ShiftTester(scene, N_SHIFTS, 0, layers, given)
+    tester = ShiftTester(scene, N_SHIFTS, 0, given=given)
     shifted = [tester.statistics(events) for events in scene.events.grouped("sp").values()]
     _, together = Together([own @ condensing(tester) for own, _ in shifted]).pvalues()
     alone = np.array([tester.test(*own).pvalue for own in shifted])
@@ -104,14 +103,17 @@ def moved():
 def given_terrain():
     """Three idle layers, each correlated 0.7 with elevation or slope."""
     terrain, tables = island().covariates.select(TERRAIN), []
-    centres = sdr.Covariates.from_arrays({"it": np.ones((100, 200))}, PLOT).grid.centres()
-    heights = standardised(terrain.at(centres).to_numpy().T).reshape(2, 100, 200)
+    heights = [standard(values) for values in terrain.to_arrays().values()]
+    centres = terrain.grid.centres().clip(PLOT[:2], PLOT[2:])
     for forest, soils in other_soils():
+        # On the terrain's own cells: half a cell off, they would hold terrain that is not given.
+        own = sdr.Covariates.from_arrays(soils, PLOT).at(centres)
         idle = {
-            name: 0.7 * heights[at % 2] + 0.714 * np.kron(standard(soils[name]), np.ones((4, 4)))
+            name: 0.7 * heights[at % 2]
+            + 0.714 * standard(own[name].to_numpy()).reshape(terrain.grid.shape)
             for at, name in enumerate(["Al", "K", "P"])
         }
-        scene = scene_of(species(), terrain | sdr.Covariates.from_arrays(idle, PLOT))
+        scene = scene_of(species(), terrain | sdr.Covariates.from_arrays(idle, terrain.bounds))
         table = rejections(scene, TERRAIN).drop(columns="together")
         tables.append(table.assign(soils=forest))
     return means(tables, "soils", "species")
@@ -119,10 +121,6 @@ def given_terrain():
 
 def standard(values):
     return (values - values.mean()) / values.std()
-
-
-def standardised(rows):
-    return np.array([standard(row) for row in rows])
 
 
 def some_layers(generator, soils):

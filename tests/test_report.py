@@ -153,7 +153,7 @@ def test_both_pages_open_with_the_caution_and_list_every_note(tmp_path):
         analysis = sdr.analyze(scene, sdr.SIR(), n_resamples=10)
         community = sdr.fit_each(scene, "sp", sdr.SIR())
     report = analysis.to_html(tmp_path / "report.html").read_text("utf-8")
-    pages = report, community_page(community, scene, "Trees", {})
+    pages = report, community_page(community, None, scene, "Trees", {})
     assert len(scene.notes) >= 2
     for text in [analysis.summary(), *map(unescape, pages)]:
         assert text.index(scene.caution) < text.index("Does habitat matter?")

@@ -55,6 +55,13 @@ def parser() -> argparse.ArgumentParser:
             "--where", metavar="QUERY", help="keep rows, such as \"status == 'A'\""
         )
         command.add_argument("--by", metavar="COLUMN", help="fit each species, or other group")
+        command.add_argument(
+            "--given",
+            metavar="NAME",
+            action="append",
+            default=[],
+            help="also test the other layers after allowing for this one; repeatable",
+        )
         command.add_argument("--min-events", metavar="N", type=int, default=50, help="for --by")
         command.add_argument("--cell-size", type=float, help="the side of the chessboard's squares")
         command.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for every core")
@@ -62,6 +69,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--components", metavar="K", type=int, help="how many predictors")
     for command in (fit, demo, predict):
         command.add_argument("--overwrite", action="store_true", help="replace earlier output")
+    fit.add_argument("--buffer", type=float, help="limit the window to this far from the points")
     points = fit.add_argument_group("reading the points")
     points.add_argument("--x", help="the column of x or longitude")
     points.add_argument("--y", help="the column of y or latitude")

@@ -10,6 +10,8 @@ import pandas as pd
 
 import spatialsdr as sdr
 
+from ..inference.attempts import Attempts
+from ..inference.together import FEWEST_GROUPS
 from ..io.paths import file_names, refuse_to_replace
 from ..io.writers import write_bytes, write_csv, write_geotiff
 from .arguments import METHODS, numbers
@@ -24,6 +26,9 @@ _OUTPUTS = (
     *(f"{name}.tif" for name in _PROJECTED),
     "loadings.csv",
     "intervals.csv",
+    "effects.csv",
+    "differences.csv",
+    "gradients.tif",
     "predictors.png",
     "scatter.png",
     "loadings.png",
@@ -97,12 +102,13 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         analysis = sdr.analyze(
             scene,
             estimator,
+            given=options.given,
             n_components=options.components,
             cell_size=options.cell_size,
             n_jobs=options.jobs,
         )
         fit = analysis.fit
-    intervals = analysis and analysis.intervals
+    intervals = analysis and analysis.reading.supported_intervals
     model = fit.model
     _clear(out)
     model.save(out / "model.sdr")
@@ -115,8 +121,10 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         fit, _MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None
     )
     write_csv(fit.loadings, out / "loadings.csv")
-    if intervals:
-        write_csv(intervals.table, out / "intervals.csv")
+    if analysis and analysis.effects:
+        write_csv(analysis.effects.table, out / "effects.csv")
+    if analysis and analysis.intervals:
+        write_csv(analysis.intervals.table, out / "intervals.csv")
     write_bytes(as_png(fit.plot()), out / "predictors.png")
     write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png")
     write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png")
@@ -133,11 +141,17 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         min_events=options.min_events,
         cell_size=cell_size,
         n_jobs=options.jobs,
+        given=options.given,
     )
+    comparison = None
+    if 2 <= len(community.table) < FEWEST_GROUPS:
+        comparison = Attempts()(
+            "", lambda: sdr.compare_groups(scene, options.by, min_events=options.min_events)
+        )
     stems = dict(zip(community.fits, file_names(community.fits), strict=True))
     files = {group: f"predictors/{stem}.tif" for group, stem in stems.items()}
     models = {group: f"models/{stem}.sdr" for group, stem in stems.items()}
-    listed = community.table.assign(
+    listed = community.table.join(community.niches).assign(
         file=pd.Series(files, dtype=object), model=pd.Series(models, dtype=object)
     )
     skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
@@ -145,6 +159,10 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     _clear(out)
     write_csv(table, out / "groups.csv")
     write_csv(community.distances, out / "distances.csv")
+    if comparison:
+        write_csv(comparison.table, out / "differences.csv")
+    if community.gradients is not None:
+        write_geotiff(community.gradients, out / "gradients.tif")
     for group, fit in community.fits.items():
         fit.to_geotiff(out / files[group], overwrite=True)
         fit.save(out / models[group], overwrite=True)
@@ -153,10 +171,11 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         "rows": options.where,
         "chessboard square": cell_size,
         "fewest events": options.min_events,
+        "tests allow for": ", ".join(options.given) or None,
         "seed": 0,
     }
     page = community_page(
-        community, scene, f"{Path(options.points).name}, by {options.by}", settings
+        community, comparison, scene, f"{Path(options.points).name}, by {options.by}", settings
     )
     write_bytes(page.encode(), out / "report.html")
 
@@ -168,6 +187,7 @@ def _scene(options: argparse.Namespace) -> sdr.SpatialScene:
         sdr.read_points(options.points, **_reading(options, "x", "y", "crs", "layer")),
         _layers(options),
         window=_window(options),
+        buffer=options.buffer,
         count=None if options.count == "None" else options.count,
     )
 

@@ -61,7 +61,10 @@ class Lattice:
             grid = grid.halved()
         valid, values = domain.valid_cells(grid)
         xy = grid.centres()[valid]
-        effort = domain.ground_area(xy) * background.effort(xy)
+        # A cell on the window's edge is searched in part, and would otherwise always look empty.
+        quarters = domain.in_window(grid.halved().centres()).reshape(grid.shape[0], 2, -1, 2)
+        inside = quarters.mean(axis=(1, 3)).ravel()[valid].clip(0.125)
+        effort = domain.ground_area(xy) * background.effort(xy) * inside
         lattice = cls(grid, valid.reshape(grid.shape), values, effort, False)
         if background.records is None:
             return lattice
@@ -92,13 +95,12 @@ class Lattice:
         tally = Tally(events, dummies, np.vstack([np.ones(len(events)), X]), cells[rows], shape)
         return FieldRegression.fit(tally, aspect)
 
-    def roughness(self, maps: Array) -> Array:
-        """The squared part of (maps, n) values that is too fine for a field to follow; mean 1."""
+    def detail(self, maps: Array) -> Array:
+        """The part of (maps, n) values that is too fine for a field to follow."""
         full = np.zeros((len(maps) + 1, *self.grid.shape), dtype=np.float32)
         full[:-1, self.valid], full[-1] = maps, self.valid
         smooth = uniform_filter(full, _FIELD_SPAN * self._side + 1, axes=(1, 2))[:, self.valid]
-        squares = (maps - smooth[:-1] / smooth[-1]) ** 2
-        return squares / squares.mean(axis=1, keepdims=True).clip(1e-12)
+        return maps - smooth[:-1] / smooth[-1]
 
     def spectra(self, maps: Array, *, mirrored: bool) -> Array:
         """Fourier transforms on the torus of (..., n) values: layers mirrored, events not."""

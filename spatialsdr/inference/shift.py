@@ -11,15 +11,16 @@ from .._display import Displayed
 from .._messages import listing
 from .._types import Array
 from ..modelling.survey import Survey
+from ..reduction.algebra.whitening import standardization
 from ..spatial.sampling.events import Events
 from .lattice import FEWEST_SHIFTS, GOOD_OVERLAP, Lattice
 from .terms import Terms, layer_names
 
 N_SHIFTS = 4999
 _RIDGE, _MOST_COMBINED = 1.0, 400
-# A term of which the given layers leave less than this share of the variance says nothing new.
+# A layer of which the given layers leave less than this share of the variance says nothing new.
 _LEAST_NEW = 1e-4
-_LEAST_ROUGH = 0.1
+_LEAST_ROUGH = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -85,7 +86,6 @@ def shift_test(
     known, tested = layer_names(scene.design, given), layer_names(scene.design, layers)
     if layers is not None and (both := [name for name in tested if name in known]):
         raise ValueError(f"A layer is either tested or given; got {listing(both)} as both.")
-    tested = [name for name in tested if name not in known]
 
     def run() -> ShiftTest:
         tester = ShiftTester(scene, n_shifts, random_state, tested, known)
@@ -107,26 +107,23 @@ class ShiftTester:
     ) -> None:
         self.lattice = lattice = Lattice.of(survey)
         design, self.given = survey.design, list(given)
-        self.shifts, layers = lattice.draw(n_shifts, seed), layer_names(design, layers)
+        self.shifts = lattice.draw(n_shifts, seed)
+        layers = [name for name in layer_names(design, layers) if name not in self.given]
         self.columns = [name for layer in layers for name in design.columns_by_layer[layer]]
-        terms = Terms.of(design, lattice.values, layers)
-        self.known, maps = Terms.of(design, lattice.values, self.given).maps, terms.maps
+        self.known, values = Terms.of(design, lattice.values, self.given).maps, lattice.values
         if len(self.known):
-            gram = np.linalg.pinv(self.known @ self.known.T, 1e-8, hermitian=True)
-            maps = maps - maps @ self.known.T @ gram @ self.known
-        new = maps.var(axis=1) > _LEAST_NEW
-        if not new.any():
+            self.known, values = _allowing_for(self.given, self.known, survey, lattice)
+        terms = Terms.of(design, values, layers)
+        if not len(terms.maps):
             raise ValueError(
                 "There is nothing to test: every layer is constant in the window, is given, or "
                 "repeats those given."
             )
-        self.index, self.weights, self.rankings = (
-            terms.index[new],
-            terms.weights[new],
-            terms.rankings,
-        )
-        self.spectra = lattice.spectra(maps[new], mirrored=True)
-        self.roughness = lattice.spectra(lattice.roughness(maps[new]) + _LEAST_ROUGH, mirrored=True)
+        self.index, self.weights, self.rankings = terms.index, terms.weights, terms.rankings
+        self.spectra = lattice.spectra(terms.maps, mirrored=True)
+        rough = lattice.detail(terms.maps) ** 2
+        rough /= rough.mean(axis=1, keepdims=True).clip(1e-12)
+        self.roughness = lattice.spectra(rough + _LEAST_ROUGH, mirrored=True)
 
     def statistics(self, events: Events) -> tuple[Array, Array]:
         """Each term's standardised sum as (shifts, terms), and which shifts keep enough inside."""
@@ -141,7 +138,7 @@ class ShiftTester:
         kept[0] = True
         # A sum varies little where the residuals land on an even layer, or off the domain.
         variances = self.lattice.shifted_sums(squares, self.roughness, self.shifts).T
-        sums = sums / np.sqrt(variances.clip(0.1 * _LEAST_ROUGH))
+        sums = sums / np.sqrt(variances.clip(0.05 * _LEAST_ROUGH))
         return sums / np.sqrt((sums[kept] ** 2).mean(axis=0)).clip(1e-6), kept
 
     def test(self, statistics: Array, kept: Array) -> ShiftTest:
@@ -161,6 +158,27 @@ class ShiftTester:
         """The larger of each covariate's weighted statistics."""
         sizes = pd.Series(np.abs(weighted), self.index).groupby(level=0).max()
         return sizes.reindex(self.columns, fill_value=0)
+
+
+def _allowing_for(
+    given: list[str], terms: Array, survey: Survey, lattice: Lattice
+) -> tuple[Array, Array]:
+    """The given layers' terms with the layers themselves, and the others' values without them.
+
+    The regression is on fine detail, which is what the test sees. One on the whole maps would also
+    take out their chance likeness, which shifted maps would then lose twice over.
+    """
+    design, values = survey.design, lattice.values.astype(float)
+    rows = [row for row, name in enumerate(design.classes) if name in design.numeric]
+    own = survey.encode(values)[design.numeric].to_numpy().T
+    mean, inverse_scale, _ = standardization(own.T)
+    own = (own - mean[:, None]) * inverse_scale[:, None]
+    known = np.vstack([terms, own[np.isin(design.numeric, given)]])
+    fine = lattice.detail(known)
+    slopes = lattice.detail(own) @ fine.T @ np.linalg.pinv(fine @ fine.T, 1e-8, hermitian=True)
+    left = own - slopes @ known
+    values[rows] = left * (left.var(axis=1, keepdims=True) > _LEAST_NEW)
+    return known, values
 
 
 def share_as_large(values: Array) -> Array:

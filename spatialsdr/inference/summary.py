@@ -55,6 +55,7 @@ class Findings:
     scores: pd.Series | None
     curves: ResponseCurves | None
     intervals: Bootstrap | None = None
+    test_given: ShiftTest | None = None
 
     @property
     def is_doubted(self) -> bool:
@@ -83,6 +84,7 @@ class Findings:
         named = {name: likenesses(self.fit, name) for name in self._readable()}
         answers = caution_of(self.fit.survey) | {
             "Does habitat matter?": self._habitat(),
+            **self._after_given(),
             "How many gradients?": self._gradients(),
             "What are they made of?": " ".join(self._predictor(*it) for it in named.items()),
             "Where are the events?": self._places(named),
@@ -119,6 +121,14 @@ class Findings:
         return (
             f"Yes. The pattern fits the layers better in place than moved elsewhere ({evidence})."
         )
+
+    def _after_given(self) -> dict[str, str]:
+        if (test := self.test_given) is None:
+            return {}
+        answer = f"It is not shown (p = {test.pvalue:.2g})."
+        if test.pvalue <= ALPHA:
+            answer = f"Yes (p = {test.pvalue:.2g}), most clearly {test.table['pvalue'].idxmin()}."
+        return {f"Do the other layers matter after {in_words(test.given)}?": answer}
 
     def _gradients(self) -> str:
         if self.dimension is None:

@@ -84,12 +84,13 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def _complete(table: pd.DataFrame, names: list[str], classed: set[str], label: str) -> pd.DataFrame:
-    if absent := [name for name in names if name not in table]:
+    try:
+        known = np.isfinite(table_values(table, names, classed)[0])
+    except ValueError as error:
         raise ValueError(
-            f"{label} has no column {listing(absent)}. Every column of background but x and y is "
-            "taken for a layer, so leave out those that are not."
-        )
-    known = np.isfinite(table_values(table, names, classed)[0])
+            f"In {label}: {error} Every column of background but x and y is taken for a layer, so "
+            "leave out those that are not."
+        ) from None
     if (count := known.all(axis=0).sum()) < len(table):
         tell(
             f"Dropped {len(table) - count:,} of {len(table):,} rows of {label}, which have no "

@@ -4,11 +4,12 @@ Those with plural names that lay out several panels return the Figure.
 """
 
 from .curves import dimension, response
-from .figures import covariates, predictor_maps, responses, scatters
-from .heat_map import community
+from .figures import covariates, gradients, predictor_maps, responses, scatters
+from .groups import community, niches
 from .loadings import importance, loadings
 from .maps import layer, predictor
 from .points import chessboard, sample
+from .ratios import effects
 from .scatter import scatter
 from .screening import scores
 
@@ -17,9 +18,12 @@ __all__ = [
     "community",
     "covariates",
     "dimension",
+    "effects",
+    "gradients",
     "importance",
     "layer",
     "loadings",
+    "niches",
     "predictor",
     "predictor_maps",
     "response",

@@ -2,12 +2,11 @@
 
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from .._messages import listing
 from ..inference.dimension import Dimension
 from ..inference.response import ResponseCurves
-from .style import COLORS, EVENT, axes_or_new, open_frame
+from .style import COLORS, EVENT, axes_or_new, open_frame, ratio_axis
 
 _CRITERIA = {
     "cv": ("gain", "held-out gain per event"),
@@ -41,10 +40,7 @@ def response(curves: ResponseCurves, name: str = "SP1", *, ax: Axes | None = Non
     ax.plot(curve["value"], curve["intensity"], color=COLORS[0])
     ax.axhline(1, color="black", linewidth=0.6)
     ax.set(xlabel=name, ylabel="intensity / window's mean", yscale="log")
-    is_wide = curve["upper"].max() > 300 * curve["lower"].min()
-    ax.yaxis.set_major_locator(LogLocator(subs=(1,) if is_wide else (1, 2, 5)))
-    ax.yaxis.set_major_formatter("{x:g}")
-    ax.yaxis.set_minor_formatter(NullFormatter())
+    ratio_axis(ax.yaxis)
     open_frame(ax)
     return ax
 

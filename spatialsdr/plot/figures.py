@@ -6,12 +6,14 @@ from io import BytesIO
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..inference.community import Community
 from ..inference.response import ResponseCurves
 from ..modelling.fit import Fit
 from ..modelling.survey import Survey
 from ..spatial.layers.covariates import Covariates
 from .curves import response
 from .frame import height_over_width
+from .groups import niches
 from .maps import layer, predictor
 from .scatter import scatter
 from .style import literal, new_figure
@@ -52,6 +54,18 @@ def responses(curves: ResponseCurves) -> Figure:
     figure, axes = panels(len(names), 3, 4.6, 3.4)
     for ax, name in zip(axes, names, strict=True):
         response(curves, name, ax=ax)
+    return figure
+
+
+def gradients(result: Community) -> Figure:
+    """Maps of a community's gradients, and each group's place along them."""
+    if (layers := result.gradients) is None:
+        raise ValueError("There are no gradients, as no group could be tested.")
+    figure = new_figure(12, 5.5)
+    grid = figure.add_gridspec(len(layers), 2)
+    for row, name in enumerate(layers.names):
+        layer(layers, name, ax=figure.add_subplot(grid[row, 0]), compact=True)
+    niches(result, ax=figure.add_subplot(grid[:, 1]))
     return figure
 
 

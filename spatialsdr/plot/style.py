@@ -1,11 +1,17 @@
 """What all figures share: colours, marker sizes, and text that stays text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
+from matplotlib.transforms import Bbox
+
+from .._types import Array
 
 # Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
 COLORS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#444444"]
@@ -50,6 +56,30 @@ def dot_legend(ax: Axes, colors: dict[str, str], marker: str = "o") -> None:
         handletextpad=0.1,
         columnspacing=0.8,
     )
+
+
+def ratio_axis(axis: Axis) -> None:
+    """Plain numbers on a log axis, as many as its range has room for."""
+    low, high = axis.get_view_interval()
+    span = high / low
+    steps = (1,) if span > 300 else (1, 2, 5) if span > 8 else (1, 1.5, 2, 3, 5, 7)
+    axis.set_major_locator(LogLocator(subs=steps) if span > 2.5 else MaxNLocator(5))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
+def label_points(ax: Axes, xy: Array, names: Iterable[Any]) -> None:
+    """Name points in order of priority, passing over those whose name would meet another."""
+    ax.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
+    taken: list[Bbox] = []
+    for place, name in zip(xy, names, strict=True):
+        text = ax.annotate(literal(name), place, (3, 2), "data", "offset points", size="x-small")
+        text.set_in_layout(False)
+        box = text.get_window_extent().padded(1)
+        if box.count_overlaps(taken):
+            text.remove()
+        else:
+            taken.append(box)
 
 
 def open_frame(ax: Axes) -> None:

@@ -1,5 +1,6 @@
 """The recommended choices, made in order."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,11 @@ from ..inference.bootstrap import Bootstrap, bootstrap
 from ..inference.dimension import Dimension, held_out_dimension
 from ..inference.evaluation import held_out_scores, steadiest
 from ..inference.importance import importance
+from ..inference.rates import Effects, effects
 from ..inference.response import ResponseCurves, response_curves
 from ..inference.shift import ShiftTest, shift_test
 from ..inference.summary import ALPHA, Findings
+from ..inference.terms import layer_names
 from ..io.writers import write_bytes
 from ..modelling.recipe import Recipe
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
@@ -39,7 +42,9 @@ class Analysis(Displayed):
     fit : SceneFit
         Of the `method` chosen.
     method : str
-    test : ShiftTest
+    test, test_given : ShiftTest
+        Of all layers; and of the others, after any that were `given`.
+    effects : Effects
     dimension : Dimension
     comparison : DataFrame
         From :func:`evaluate`.
@@ -56,6 +61,8 @@ class Analysis(Displayed):
     fit: SceneFit
     method: str
     test: ShiftTest | None
+    test_given: ShiftTest | None
+    effects: Effects | None
     dimension: Dimension | None
     comparison: pd.DataFrame | None
     intervals: Bootstrap | None
@@ -65,17 +72,25 @@ class Analysis(Displayed):
     settings: dict[str, Any]
 
     @property
-    def _read(self) -> Findings:
+    def reading(self) -> Findings:
         scores = None if self.comparison is None else self.comparison.loc[self.method]
-        return Findings(self.fit, self.test, self.dimension, scores, self.curves, self.intervals)
+        return Findings(
+            self.fit,
+            self.test,
+            self.dimension,
+            scores,
+            self.curves,
+            self.intervals,
+            self.test_given,
+        )
 
     @property
     def findings(self) -> dict[str, str]:
-        return self._read.answers()
+        return self.reading.answers()
 
     def summary(self) -> Prose:
         """The findings in plain words."""
-        return self._read.as_prose(self.notes)
+        return self.reading.as_prose(self.notes)
 
     def to_html(
         self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
@@ -83,7 +98,7 @@ class Analysis(Displayed):
         """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
         from .page import analysis_page
 
-        page = analysis_page(self, self._read, title)
+        page = analysis_page(self, self.reading, title)
         return write_bytes(page.encode(), path, overwrite=overwrite)
 
     def _heading(self) -> str:
@@ -100,6 +115,7 @@ def analyze(
     scene: SpatialScene,
     estimator: Any = None,
     *,
+    given: str | Iterable[str] = (),
     n_components: int | None = None,
     n_resamples: int = 50,
     cell_size: float | None = None,
@@ -117,6 +133,8 @@ def analyze(
     scene : SpatialScene
     estimator : optional
         Fit this one as it is, whatever the comparison says.
+    given : names
+        Also test the other layers after allowing for these.
     n_components : int, optional
         By default what :func:`select_dimension` finds, and at least 1.
     n_resamples : int
@@ -140,6 +158,13 @@ def analyze(
 
     index = unfitted(IndexModel(1))
     test = attempt("Shift test", lambda: shift_test(scene, random_state=random_state))
+    test_given, known = None, layer_names(scene.design, given)
+    if known:
+        test_given = attempt(
+            "Test after the given layers",
+            lambda: shift_test(scene, given=known, random_state=random_state),
+        )
+    ratios = attempt("Effects", lambda: effects(scene))
     dimension = attempt(
         "Dimension", lambda: held_out_dimension(index, board, ALPHA if test else 1, n_jobs)
     )
@@ -183,6 +208,8 @@ def analyze(
         fit,
         method,
         test,
+        test_given,
+        ratios,
         dimension,
         comparison,
         intervals,

@@ -1,5 +1,6 @@
 """The same fit for every species, or other group, of a scene."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..inference.community import COLUMNS, Community
 from ..inference.evaluation import held_out_scores
 from ..inference.lattice import require_shift_count
 from ..inference.shift import N_SHIFTS, ShiftTester
+from ..inference.terms import layer_names
 from ..inference.together import FEWEST_GROUPS, Together, condensing
 from ..modelling.recipe import Recipe
 from ..reduction.pipelines import require_estimator
@@ -30,6 +32,7 @@ def fit_each(
     min_events: int = 50,
     n_jobs: int | None = None,
     cell_size: float | None = None,
+    given: str | Iterable[str] = (),
     n_shifts: int = N_SHIFTS,
     random_state: int = 0,
 ) -> Community:
@@ -50,8 +53,8 @@ def fit_each(
         Smaller groups are skipped.
     n_jobs : int, optional
         Processes; -1 takes every core. The numbers do not depend on it.
-    cell_size, n_shifts
-        As in :meth:`SpatialScene.folds` and :func:`shift_test`.
+    cell_size, given, n_shifts
+        As in :meth:`SpatialScene.folds` and :func:`shift_test`. The fits use every layer.
 
     Examples
     --------
@@ -77,8 +80,10 @@ def fit_each(
     require_shift_count(n_shifts)
     for note in scene.cleaning.notes:
         tell(note)
-    setting_up = Attempts()
-    tester = setting_up("shift test", lambda: ShiftTester(scene, n_shifts, random_state))
+    setting_up, known = Attempts(), layer_names(scene.design, given)
+    tester = setting_up(
+        "shift test", lambda: ShiftTester(scene, n_shifts, random_state, given=known)
+    )
     condenser = None if tester is None else condensing(tester)
     work = partial(_one_group, cell_size, tester, condenser, setting_up.reasons)
     results = run_each(work, unfitted, n_jobs=n_jobs, label=f"Each {by}")

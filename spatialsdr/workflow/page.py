@@ -13,7 +13,8 @@ from jinja2 import Environment, PackageLoader
 from .. import plot
 from .._display import html_table
 from ..inference.community import Community
-from ..inference.summary import Findings, caution_of, notes_of
+from ..inference.rates import GroupComparison
+from ..inference.summary import ALPHA, Findings, caution_of, notes_of
 from ..plot.figures import as_png
 from ..scene import SpatialScene
 from ..spatial.geometry.crs import crs_name
@@ -53,26 +54,39 @@ def analysis_page(analysis: "Analysis", findings: Findings, title: str) -> str:
 
 
 def community_page(
-    community: Community, scene: SpatialScene, title: str, settings: dict[str, Any]
+    community: Community,
+    comparison: GroupComparison | None,
+    scene: SpatialScene,
+    title: str,
+    settings: dict[str, Any],
 ) -> str:
     table = community.table
     answer = (
-        f"For {(table['qvalue'] <= 0.05).sum()} of the {table['qvalue'].count()} groups "
-        "tested, at a "
-        f"false-discovery rate of 5%. Another {len(community.skipped)} were too small to fit."
+        f"For {(table['qvalue'] <= ALPHA).sum()} of the {table['qvalue'].count()} groups tested, "
+        f"at a false-discovery rate of 5%; for all together, p = {community.pvalue:.2g}. "
+        f"Another {len(community.skipped)} were too small to fit."
     )
-    guide = "Each row is one group's first predictor. Red covariates raise it, blue ones lower it."
-    sections = [
-        Section("Loadings", guide, plot.community(community) if community.fits else None),
-        Section(
-            "Groups",
-            "auc is held out, and qvalue allows for testing many groups.",
-            None,
-            community.overview,
-        ),
-    ]
+    sections = _community_sections(community, comparison)
     answers = caution_of(scene) | {"Does habitat matter?": answer}
-    return _page(title, scene, answers, [], iter(sections), settings)
+    if comparison:
+        verdict = "Yes" if comparison.pvalue <= ALPHA else "It is not shown"
+        answers["Do the groups differ?"] = f"{verdict} (p = {comparison.pvalue:.2g})."
+    return _page(title, scene, answers, [], sections, settings)
+
+
+def _community_sections(
+    community: Community, comparison: GroupComparison | None
+) -> Iterator[Section]:
+    if community.gradients is not None:
+        guide = "The gradients on which the groups stand out most, and each group's mean on them."
+        yield Section("Gradients", guide, plot.gradients(community), community.niches)
+    if comparison:
+        guide = "Each group's rate ratios between nearby places; the table divides one by another."
+        yield Section("Effects", guide, plot.effects(comparison), comparison.table)
+    guide = "Each row is one group's first predictor. Red covariates raise it, blue ones lower it."
+    yield Section("Loadings", guide, plot.community(community) if community.fits else None)
+    guide = "auc is held out, and qvalue allows for testing many groups."
+    yield Section("Groups", guide, None, community.overview)
 
 
 def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Section]:
@@ -96,6 +110,14 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
         guide += " A predictor that is not established gets no intervals."
     table = intervals.table if intervals else fit.loadings
     yield Section("Loadings", guide, plot.loadings(intervals or fit), table)
+    if analysis.effects and not findings.is_doubted:
+        guide = (
+            "How many times the events per area, for one standard deviation more of a layer or "
+            "for a class, with the other layers held. These compare nearby places, since broad "
+            "patches count as clumps: a class can hold most events and yet have a ratio below 1. "
+            "A peaked response has a ratio near 1."
+        )
+        yield Section("Effects", guide, plot.effects(analysis.effects), analysis.effects.table)
     if analysis.curves:
         guide = "Events per area, relative to the window's mean, on squares left out of the fit."
         if findings.is_doubted:
@@ -122,7 +144,7 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
         )
     if analysis.test:
         guide = (
-            "How far the events' mean and spread lie from those of shifted events, in "
+            "How far each layer's mean and spread lie from what clumping explains, in "
             "standard deviations."
         )
         yield Section("Shift test", guide, None, analysis.test.table.sort_values("pvalue").head(10))

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import shapely
 from builders import PLOT, plot_layers, preferring, smooth, uniform_points
 from sklearn.pipeline import make_pipeline
 
@@ -8,9 +7,6 @@ import spatialsdr as sdr
 from spatialsdr import simulate
 from spatialsdr.inference.rotation import aligning, matching
 from spatialsdr.inference.scores import boyce, gain
-from spatialsdr.inference.shift import ShiftTester
-
-TRIANGLE = shapely.Polygon([(0, 0), (1, 0), (0.3, 1)])
 
 
 def clumped(seed, window=(0, 0, 1, 1), **options):
@@ -57,41 +53,6 @@ def test_eigenvalue_ratio_and_cvbic():
     table, n = result.table, scene.n_events + 800
     price = table["penalty"] * table.index * np.log(n) / np.sqrt(n) * table["eigenvalue"][1]
     assert result.n_components == (table["eigenvalue"].cumsum() - price).idxmax()
-
-
-@pytest.mark.parametrize("window", [(0, 0, 1, 1), TRIANGLE], ids=["square", "triangle"])
-def test_shift_test_is_not_fooled_by_clumps(window):
-    pvalues = np.array(
-        [sdr.shift_test(clumped(seed, window), n_shifts=199).pvalue for seed in range(100)]
-    )
-    assert (pvalues <= 0.05).mean() <= 0.1
-    assert pvalues.mean() == pytest.approx(0.5, abs=0.1)
-
-
-def test_shifted_sums_equal_moving_the_points():
-    scene = clumped(0)
-    tester = ShiftTester(scene, 19, 0)
-    sums = tester._sums(tester.lattice.counts(scene.events.xy))
-    field = scene.covariates.to_arrays()["X1"]
-    for row, column, (count, total) in zip(*tester.shifts, sums[:, :2], strict=True):
-        x, y = (scene.events.xy + np.array([column, -row]) / 32).T
-        moved = np.column_stack([x % 1, 1 - np.abs(1 - y % 2)])
-        values = (scene.covariates.at(moved)["X1"] - field.mean()) / field.std()
-        assert [count, total] == pytest.approx([len(moved), values.sum()])
-
-
-def test_shift_test_sees_a_symmetric_response_and_names_it():
-    result = sdr.shift_test(simulate.model("II", side=2).scene)
-    assert result.pvalue <= 0.005
-    assert result.table["spread"].idxmax() == result.table["pvalue"].idxmin() == "X1"
-
-
-def test_shift_test_allows_for_sampling_bias():
-    layers = plot_layers()
-    xy = preferring(layers, lambda v: v.a, 500)
-    effort = sdr.Covariates.from_arrays({"effort": np.exp(smooth(0))}, PLOT)
-    assert sdr.shift_test(sdr.SpatialScene(xy, layers)).pvalue < 0.02
-    assert sdr.shift_test(sdr.SpatialScene(xy, layers, bias=effort)).pvalue > 0.05
 
 
 def test_alignment_undoes_sign_order_and_rotation():

@@ -26,7 +26,7 @@ class NeighbourReducer(PlacedReducer):
         if positions is None:
             raise ValueError(
                 f"{type(self).__name__} needs the coordinates of the rows; got None. "
-                "Call fit(X, y, coordinates=...) or scene.fit(estimator)."
+                "Call fit(X, y, coordinates=...) or scene.fit, or give fit_tables x and y."
             )
         return neighbour_differences(events, positions[is_event])
 

@@ -1,11 +1,11 @@
-"""Loadings of many groups at once."""
+"""Many groups at once."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from ..inference.community import Community
-from .style import axes_or_new, literal
+from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, label_points, literal, open_frame
 
 
 def community(
@@ -40,4 +40,25 @@ def community(
     ax.figure.colorbar(
         image, label=f"{predictor} loading", extend="both", aspect=max(len(table) / 1.5, 10)
     )
+    return ax
+
+
+def niches(result: Community, *, ax: Axes | None = None, labelled: int = 40) -> Axes:
+    """Each group at the mean of the community's gradients at its events; the outermost named."""
+    if (table := result.niches).empty:
+        raise ValueError("There are no niches, as no group could be tested.")
+    ax = axes_or_new(ax, 6, 5)
+    is_found = (result.table["qvalue"] <= 0.05).to_numpy()
+    # With a single gradient, the groups stand in its order.
+    heights = table.iloc[:, 1] if table.shape[1] > 1 else table.iloc[:, 0].rank()
+    xy = np.column_stack([table.iloc[:, 0], heights])
+    for line in (ax.axvline, ax.axhline)[: table.shape[1]]:
+        line(0, color="0.8", linewidth=0.6, zorder=0)
+    ax.scatter(xy[:, 0], xy[:, 1], c=np.where(is_found, EVENT, DUMMY), **dots(len(xy)))
+    ax.set(xlabel=table.columns[0], ylabel=[*table.columns, "rank"][1])
+    ax.margins(0.1)
+    dot_legend(ax, {"q ≤ 0.05": EVENT, "not shown": DUMMY})
+    open_frame(ax)
+    order = np.lexsort([-np.linalg.norm(table, axis=1), ~is_found])[:labelled]
+    label_points(ax, xy[order], table.index[order])
     return ax

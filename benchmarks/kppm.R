@@ -1,0 +1,12 @@
+# For each species in the folder's trees.csv, prints the seconds that kppm and vcov take on layers.csv.
+suppressMessages(library(spatstat))
+folder <- commandArgs(TRUE)[1]
+trees <- read.csv(file.path(folder, "trees.csv"))
+images <- as.im(read.csv(file.path(folder, "layers.csv")))
+trend <- reformulate(names(images))
+for (own in split(trees, trees$sp)) {
+  pattern <- suppressWarnings(ppp(own$x, own$y, c(0, 1000), c(0, 500)))
+  start <- Sys.time()
+  suppressWarnings(vcov(kppm(pattern, trend, "Thomas", covariates = images)))
+  cat(as.numeric(Sys.time() - start, units = "secs"), "")
+}
