@@ -12,6 +12,7 @@ from ._messages import noting
 from .fit import SceneFit
 from .io.covariates import as_covariates, as_thinning
 from .io.points import read_points
+from .io.standards import non_events
 from .io.vectors import read_window
 from .modelling.recipe import Recipe
 from .modelling.sample import Sample, Sampling
@@ -35,13 +36,19 @@ class SpatialScene(Survey, Displayed):
         Or whatever :func:`read_covariates` takes.
     window : path, shapely or geopandas object, or (xmin, ymin, xmax, ymax), optional
         Where events were looked for. By default, wherever every layer has a value.
+    window_layer : str, optional
+        The window's layer, in a file with several layers of polygons.
+    all_rows : bool
+        Also keep the rows that a Darwin Core or ForestGEO table marks as no event: absences,
+        records at 0°, 0°, trees that are not alive, and further stems of a tree.
     count : str or None
         The column that says how many events a row stands for. By default a column named
         "count", if there is one.
     bias : layer, optional
         Relative sampling effort. Dummies follow it, so that the fit does not.
     target_group : points, optional
-        Records gathered in the same way as the events, to serve as the dummies.
+        Records gathered in the same way as the events, to serve as the dummies. Their counts
+        are read as the events' are.
     buffer : float, optional
         Keep only the part of the window within this distance of a record, in map units or, for
         lon/lat, metres. For regional records on continental or global layers.
@@ -60,6 +67,8 @@ class SpatialScene(Survey, Displayed):
         covariates: Any,
         *,
         window: Any = None,
+        window_layer: str | None = None,
+        all_rows: bool = False,
         count: str | None = "auto",
         bias: Any = None,
         target_group: Any = None,
@@ -68,14 +77,20 @@ class SpatialScene(Survey, Displayed):
         rows = read_points(points)
         if rows.empty:
             raise ValueError("A scene needs points; the table has no rows.")
+        if window is None and window_layer is not None:
+            raise ValueError(f"window_layer={window_layer!r} needs a file as window=.")
         with noting() as notes:
-            outline = None if window is None else read_window(window)
+            outline = None if window is None else read_window(window, layer=window_layer)
             domain = assemble_domain(
                 as_covariates(covariates), outline, point_coordinates(rows), as_crs(rows.crs)
             )
             effort = None if bias is None else as_covariates(bias)
             events = locate_events(
-                rows, domain, count=count, effort=Background(domain, effort).effort
+                rows,
+                domain,
+                count=count,
+                effort=Background(domain, effort).effort,
+                marked={} if all_rows else non_events(rows),
             )
             if buffer is not None:
                 near = around(events.xy, buffer, domain.crs)
@@ -83,7 +98,13 @@ class SpatialScene(Survey, Displayed):
             records = None
             if target_group is not None:
                 group = read_points(target_group)
-                records = locate_events(group, domain, label="target-group records").expanded()
+                records = locate_events(
+                    group,
+                    domain,
+                    count=count if count is None or count in group.columns else "auto",
+                    marked={} if all_rows else non_events(group),
+                    label="target-group records",
+                ).expanded()
         super().__init__(
             events, Background(domain, effort, records), [*rows.attrs.get("notes", ()), *notes]
         )

@@ -27,13 +27,13 @@ _PAIRS = [
 HEADER_ROWS = 200
 
 
-def _plain(name: Any) -> str:
+def plain_name(name: Any) -> str:
     """A column name without case, punctuation or a bracketed unit."""
     return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", str(name)).lower()
 
 
 def are_degrees(x: Any, y: Any) -> bool:
-    return (_plain(x), _plain(y)) in _DEGREES or (_plain(y), _plain(x)) in _DEGREES
+    return (plain_name(x), plain_name(y)) in _DEGREES or (plain_name(y), plain_name(x)) in _DEGREES
 
 
 @dataclass(frozen=True)
@@ -53,8 +53,8 @@ class CoordinateColumns:
             return [(self.x, self.y)]
         by_plain: dict[str, list[Any]] = {}
         for name in names:
-            by_plain.setdefault(_plain(name), []).append(name)
-        pairs = _PAIRS if self.x is None else [(_plain(self.x), _plain(self.y))]
+            by_plain.setdefault(plain_name(name), []).append(name)
+        pairs = _PAIRS if self.x is None else [(plain_name(self.x), plain_name(self.y))]
         return [(x, y) for a, b in pairs for x in by_plain.get(a, ()) for y in by_plain.get(b, ())]
 
     def header_row(self, rows: Sequence[Sequence[Any]]) -> int | None:

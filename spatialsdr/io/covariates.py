@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from .._messages import listing, noting
 from ..spatial.geometry.crs import as_crs
@@ -45,6 +46,7 @@ def read_covariates(
     categorical: Categorical = (),
     sheet: str | int | None = None,
     anchor: str | None = None,
+    cell_size: float | None = None,
     nodata: Nodata = None,
     crs: Any = None,
     x: str | None = None,
@@ -56,7 +58,7 @@ def read_covariates(
 
     Parameters
     ----------
-    sources : path, folder, glob, xarray object, or a list or {name: source} of these
+    sources : path, folder, glob, DataFrame, xarray object, or a list or {name: source} of these
         Rasters that GDAL reads, and gridded tables (x, y and a column a layer). A folder gives
         its rasters, or its tables if it has no raster.
     categorical : names, or {name: {code: class name}}
@@ -66,6 +68,8 @@ def read_covariates(
     anchor : {"centre", "corner"}, optional
         Whether a table's coordinates are its cells' centres (nodes too) or lower-left corners.
         They are taken as centres unless they look like corners, which is an error.
+    cell_size : float, optional
+        The side of a cell, for a table whose coordinates number its quadrats from 1 or from 0.
     nodata : number, list or {name: number}, optional
         Raw values that mark missing cells, beyond those that the files declare.
     crs : optional
@@ -85,15 +89,19 @@ def read_covariates(
                 (str(name) if single else f"{name}_{own}" if name else own, layer)
                 for own, layer in source.layers.items()
             ]
-        if is_path(source) and source.is_file() and is_table(source) and not _is_ascii_grid(source):
-            return table_layers(source, name, options, anchor=anchor, nodata=nodata, crs=crs)
+        if isinstance(source, pd.DataFrame) or (
+            is_path(source) and source.is_file() and is_table(source) and not _is_ascii_grid(source)
+        ):
+            return table_layers(
+                source, name, options, anchor=anchor, cell_size=cell_size, nodata=nodata, crs=crs
+            )
         # Imported here so that GDAL loads only for those who need it.
         from .rasters import raster_layers
         from .xarrays import is_xarray, xarray_layers
 
         if not is_path(source) and not is_xarray(source):
             raise TypeError(
-                f"Covariates must be paths or xarray objects; got {type(source).__name__}. "
+                f"Covariates must be paths, DataFrames or xarray objects; got {type(source).__name__}. "
                 "For arrays, use Covariates.from_arrays."
             )
         read = raster_layers if is_path(source) else xarray_layers

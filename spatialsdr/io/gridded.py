@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from .._messages import listing
+from .._messages import listing, require_length
 from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.geometry.grid import Grid
@@ -68,17 +68,18 @@ class Axis:
 
 
 def table_layers(
-    path: Path,
+    source: Path | pd.DataFrame,
     name: str | None,
     options: TableOptions,
     *,
     anchor: str | None,
+    cell_size: float | None,
     nodata: Nodata,
     crs: CRS | None,
 ) -> list[tuple[str, Layer]]:
     """The layers of the one table in the file that is a regular grid."""
     grids, faults = {}, []
-    for part, table in read_tables(path, options).items():
+    for part, table in read_tables(source, options).items():
         pair = options.columns.pair(list(table.cells.columns), table.where)
         try:
             grids[part] = (pair, *_on_grid(table, pair))
@@ -87,8 +88,11 @@ def table_layers(
     if not grids:
         raise ValueError("; ".join(faults) + ".")
     if len(grids) > 1:
-        raise ValueError(f"{path.name} has grids in {listing(grids)}. Choose one with sheet=.")
+        raise ValueError(f"There are grids in {listing(grids)}. Choose one with sheet=.")
     [(pair, table, across, up)] = grids.values()
+    if cell_size is not None:
+        across, up = _numbered_quadrats(across, up, require_length("cell_size", cell_size))
+        anchor = "corner"
     if anchor is None:
         _refuse_corners(across, up, table.where)
     (xmin, xmax), (ymin, ymax) = across.edges(anchor), up.edges(anchor)
@@ -132,6 +136,19 @@ def _neighbour_share(across: Axis, up: Axis) -> float:
     """The share of cells with a neighbour to the east: near 1 for a grid cut to any outline."""
     cells = up.index * (across.count + 1) + across.index
     return float(np.isin(cells + 1, cells).mean())
+
+
+def _numbered_quadrats(across: Axis, up: Axis, size: float) -> tuple[Axis, Axis]:
+    """The lower-left corners of quadrats that are numbered from 1, or from 0 if one is 0."""
+    for axis in (across, up):
+        if axis.step != 1 or axis.first < 0 or not axis.first.is_integer():
+            raise ValueError(
+                "cell_size is for coordinates that number the quadrats 1, 2, 3 and so on; got "
+                f"{axis.first:.8g}, {axis.first + axis.step:.8g} and so on."
+            )
+    start = min(across.first, up.first, 1)
+    across, up = (replace(a, first=(a.first - start) * size, step=size) for a in (across, up))
+    return across, up
 
 
 def _refuse_corners(across: Axis, up: Axis, where: str) -> None:

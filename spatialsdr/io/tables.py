@@ -46,8 +46,11 @@ def is_table(path: Path) -> bool:
     return bool(kinds & TEXT_KINDS) and not kinds & {".shp", ".gpkg", ".geojson", ".tif"}
 
 
-def read_tables(path: Path, options: TableOptions) -> dict[str, RawTable]:
-    """Every table of the file that has coordinate columns, by the name of its part."""
+def read_tables(source: Path | pd.DataFrame, options: TableOptions) -> dict[str, RawTable]:
+    """Every table of the source that has coordinate columns, by the name of its part."""
+    if isinstance(source, pd.DataFrame):
+        return {"": RawTable(source, "The table", options.decimal, is_typed=True)}
+    path = source
     kind = kind_of(path)
     if kind in _WORKBOOK_KINDS:
         return _sheets(path, options)

@@ -37,11 +37,11 @@ def read_shapes(
     return shapes.set_crs(own or stated, allow_override=True)
 
 
-def read_window(source: Any) -> Window:
+def read_window(source: Any, *, layer: str | int | None = None) -> Window:
     """A window as one valid area, and its CRS if it has one."""
     if isinstance(source, tuple | list | np.ndarray) and np.asarray(source).dtype.kind in "iuf":
         return Window(rectangle(checked_bounds(source)))
-    shapes = read_shapes(source)
+    shapes = read_shapes(source, layer=layer)
     return Window(as_area(shapes.geometry.to_numpy()), as_crs(shapes.crs), is_path(source))
 
 

@@ -1,5 +1,6 @@
 """Sorting the user's rows into events and dropped rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -103,9 +104,14 @@ def locate_events(
     *,
     count: str | None = None,
     effort: Effort | None = None,
+    marked: Mapping[str, Array] | None = None,
     label: str = "rows",
 ) -> Events:
-    """Keep the rows in the domain; give every other a reason, and say how many there are."""
+    """Keep the rows in the domain; give every other a reason, and say how many there are.
+
+    `marked` holds, by reason, the rows that the table itself says are no events.
+    """
+    marked = marked or {}
     given = point_coordinates(points)
     crs = _points_crs(given, as_crs(points.crs), domain)
     xy = _in_domain_crs(given, crs, domain)
@@ -115,6 +121,7 @@ def locate_events(
     counts = _counts(points, count)
     shapes = points.geometry.to_numpy()
     faults = {
+        **marked,
         "not a point": (shapely.get_type_id(shapes) > 0) & ~shapely.is_empty(shapes),
         "missing coordinates": np.isnan(given[:, 0]),
         "outside the window": ~inside,
@@ -131,6 +138,8 @@ def locate_events(
     dropped = points[~kept].rename(columns={"reason": "reason_original"})
     dropped["reason"] = np.array(list(faults), dtype=object)[fault[~kept]]
     tally = ", ".join(f"{n:,} {reason}" for reason, n in dropped["reason"].value_counts().items())
+    if is_marked := [reason for reason, rows in marked.items() if rows.any()]:
+        tally += f". all_rows=True keeps those marked {listing(is_marked)}"
     if not kept.any():
         raise ValueError(f"None of the {len(points):,} {label} can be used: {tally}.")
     if len(dropped):
