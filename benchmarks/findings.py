@@ -98,6 +98,10 @@ def judged(seed, response, spoiler, estimator):
         "directions": len(found),
         "names a driver": any(named),
         "names both": all(named),
+        "directs a driver": any(
+            re.search(rf"(with|middling) {name} \(", makeup) is not None
+            for name in [*weights.index, *["elevation"] * ("temperature" in weights)]
+        ),
     }
 
 

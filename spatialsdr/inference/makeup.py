@@ -1,5 +1,6 @@
 """Which layers a predictor's map looks like, in words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -23,11 +24,16 @@ _BENT = 0.2
 
 @dataclass(frozen=True)
 class Likeness:
-    """How a predictor follows a layer, and the correlations of the layer's `twins` with it."""
+    """How a predictor follows a layer, and the correlations of the layer's `twins` with it.
+
+    The `ends` are the columns of the highest and lowest class, where the `clause` names them.
+    """
 
     layer: str
     strength: float
+    verb: str
     clause: str
+    ends: tuple[str, ...] = ()
     twins: dict[str, float] = field(default_factory=dict)
 
 
@@ -59,10 +65,17 @@ def likenesses(fit: Fit, name: str) -> list[Likeness]:
     return named
 
 
-def describe_makeup(name: str, named: list[Likeness]) -> str:
+def describe_makeup(name: str, named: list[Likeness], unsure: Sequence[str] = ()) -> str:
+    """The `unsure` layers are named without a direction."""
     if not named:
         return f"{name} resembles no single layer."
-    sentence = f"{name} {in_words([likeness.clause for likeness in named])}."
+    clauses = [it.clause for it in named if it.layer not in unsure]
+    sentence = f"{name} {in_words(clauses)}." if clauses else ""
+    if unsure:
+        sentence += (
+            f"{' It also' if clauses else name} resembles {in_words(list(unsure))}, but in no "
+            "direction that the events confirm."
+        )
     groups = [
         in_words(
             [it.layer, *(twin if r > 0 else f"{twin} (reversed)" for twin, r in it.twins.items())],
@@ -89,16 +102,21 @@ def _of_numbers(layer: str, r: float, values: pd.Series, curved: pd.Series | Non
         peak, dip = means.max() - means[[0, -1]].max(), means[[0, -1]].min() - means.min()
         if max(peak, dip) > _BENT * np.ptp(means):
             verb = "peaks" if peak > dip else "dips"
-            return Likeness(layer, ratio, f"{verb} at middling {layer} (r = {ratio:.2f})")
-    return Likeness(layer, abs(r), f"{'rises' if r > 0 else 'falls'} with {layer} (r = {r:+.2f})")
+            return Likeness(layer, ratio, verb, f"{verb} at middling {layer} (r = {ratio:.2f})")
+    verb = "rises" if r > 0 else "falls"
+    return Likeness(layer, abs(r), verb, f"{verb} with {layer} (r = {r:+.2f})")
 
 
 def _of_classes(layer: str, r: float, classes: pd.DataFrame, predictor: pd.Series) -> Likeness:
-    classes = classes.loc[:, classes.any()].rename(columns=lambda it: it[len(layer) + 1 :])
+    classes = classes.loc[:, classes.any()]
     shares = classes.mean()
     means = classes.T @ predictor.to_numpy() / classes.sum()
     departures = shares * (means - predictor.mean()) ** 2
     # A small class is named only where it makes much of the layer's part in the predictor.
     means = means[(shares >= min(_VISIBLE, shares.max())) | (departures >= departures.max() / 2)]
-    ends = f"; highest in {means.idxmax()}, lowest in {means.idxmin()}" if r >= _ORDERED else ""
-    return Likeness(layer, r, f"differs by {layer} (r = {r:.2f}{ends})")
+    if r < _ORDERED:
+        return Likeness(layer, r, "differs", f"differs by {layer} (r = {r:.2f})")
+    ends = str(means.idxmax()), str(means.idxmin())
+    high, low = (column[len(layer) + 1 :] for column in ends)
+    clause = f"differs by {layer} (r = {r:.2f}; highest in {high}, lowest in {low})"
+    return Likeness(layer, r, "differs", clause, ends)

@@ -11,6 +11,7 @@ from .attempts import Attempts
 from .bootstrap import Bootstrap
 from .dimension import Dimension, held_out_dimension
 from .evaluation import held_out_scores
+from .leanings import Leanings
 from .makeup import Likeness, describe_makeup, in_words, likenesses
 from .response import ResponseCurves, response_curves
 from .shift import ShiftTest, shift_test
@@ -152,13 +153,31 @@ class Findings:
                 # Directions would be read as the events' preferences.
                 layers = in_words([it.layer for it in named] or ["no single layer"])
                 return f"{name} resembles {layers}, but events show no clear response to it."
-            sentences.append(response)
+            leanings = Leanings.of(self.fit, self.curves.block_size)
+            # With no trend of its own, a contrast of layers that earlier predictors follow would
+            # read as their opposite effect.
+            readable = self._readable()
+            earlier = [] if response.way else readable[: readable.index(name)]
+            told = {
+                layer
+                for other in earlier
+                for it in likenesses(self.fit, other)
+                for layer in (it.layer, *it.twins)
+            }
+            unsure = [
+                it.layer
+                for it in named
+                if it.layer in told or not leanings.bear_out(it, response.way)
+            ]
+            sentences = [describe_makeup(name, named, unsure), response.sentence]
         if self.intervals is not None and name in self.established:
             sentences.append(_own_effects(self.fit, name, self.intervals))
         return " ".join(sentences)
 
     def _places(self, named: dict[str, list[Likeness]]) -> str:
-        layers = dict.fromkeys(it.layer for group in named.values() for it in group)
+        layers = list(dict.fromkeys(it.layer for group in named.values() for it in group))
+        if self.curves is not None:
+            layers = list(filter(Leanings.of(self.fit, self.curves.block_size).responds, layers))
         sentences = filter(None, (describe_layer(self.fit.survey, layer) for layer in layers))
         return " ".join(list(sentences)[:_MOST_PLACED])
 

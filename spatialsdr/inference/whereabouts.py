@@ -1,5 +1,7 @@
 """Where the events are, in words: along a predictor, and in a layer's own units."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 from scipy.ndimage import label
@@ -17,24 +19,37 @@ _LEVEL = 1.1
 _SLIGHT = 0.05
 
 
-def describe_curve(name: str, curve: pd.DataFrame) -> str | None:
+class Response(NamedTuple):
+    """A curve in words, and the `way` that events thicken: up (1), down (-1) or neither (0)."""
+
+    sentence: str
+    way: int
+
+
+def describe_curve(name: str, curve: pd.DataFrame) -> Response | None:
     """Read one predictor's rows of :func:`response_curves`; None if they could be level."""
     intensity, percentile = curve["intensity"].to_numpy(), curve["percentile"].to_numpy()
-    if curve["lower"].max() <= _LEVEL * curve["upper"].min():
+    is_dense = curve["lower"].to_numpy() > 1
+    if not is_dense.any() or curve["lower"].max() <= _LEVEL * curve["upper"].min():
         return None
-    peak = intensity.max()
+    # A tail whose band holds the mean density gives no peak, and is no part of one if it sinks.
+    top = np.where(is_dense, intensity, 0).argmax()
+    peak = intensity[top]
     # The stretches that reach half of the peak's height on the figure's log scale.
-    stretches, _ = label(intensity >= min(np.sqrt(peak), peak))
-    is_top, ends = stretches == stretches[intensity.argmax()], curve.iloc[[0, -1]]
+    stretches, _ = label(intensity >= np.where(is_dense, np.sqrt(peak), peak))
+    is_top, ends = stretches == stretches[top], curve.iloc[[0, -1]]
     below, above = percentile[is_top].min(), 100 - percentile[is_top].max()
+    way = 0
     if ends["lower"].min() > 1 and ends["upper"].min() >= np.sqrt(peak):
         place = f"at both ends of {name}"
     elif min(below, above) < _END:
-        place = f"where {name} is {'high' if above < below else 'low'}"
+        way = 1 if above < below else -1
+        place = f"where {name} is {'high' if way > 0 else 'low'}"
     else:
         low, high = curve["value"][is_top].iloc[[0, -1]]
         place = f"at middling values of {name} ({low:z.1f} to {high:z.1f})"
-    return f"Events are densest {place}, at up to {peak:,.1f} times their mean density."
+    sentence = f"Events are densest {place}, at up to {peak:,.1f} times their mean density."
+    return Response(sentence, way)
 
 
 def describe_layer(survey: Survey, layer: str) -> str | None:
