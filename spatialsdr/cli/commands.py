@@ -1,7 +1,6 @@
-"""What the commands read and write."""
+"""What the commands work out and write."""
 
 import argparse
-import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -12,47 +11,41 @@ import spatialsdr as sdr
 
 from ..inference.attempts import Attempts
 from ..inference.together import FEWEST_GROUPS
-from ..io.paths import file_names, refuse_to_replace
-from ..io.writers import write_bytes, write_csv, write_geotiff
-from .arguments import METHODS, numbers
-
-_MAPS = ("predictors", "intensity", "suitability")
-_PROJECTED = (*_MAPS, "extrapolation")
-# Everything that any run may write, so that the files of two runs are never mixed unasked.
-_OUTPUTS = (
-    "report.html",
-    "dropped.csv",
-    "model.sdr",
-    *(f"{name}.tif" for name in _PROJECTED),
-    "loadings.csv",
-    "intervals.csv",
-    "effects.csv",
-    "differences.csv",
-    "gradients.tif",
-    "predictors.png",
-    "scatter.png",
-    "loadings.png",
-    "groups.csv",
-    "distances.csv",
-    "predictors",
-    "models",
+from ..io.paths import file_names
+from ..io.results import (
+    FITTED,
+    GROUP_FOLDERS,
+    GROUPED,
+    MAPS,
+    PREDICTED,
+    Results,
+    replacing_results,
+    require_apart,
 )
+from ..io.staging import remove_leftovers
+from ..io.writers import write_bytes, write_csv, write_geotiff
+from .arguments import METHODS
+from .inputs import layer_paths, read_area, read_layers, read_scene
+
 _DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
 
 def run(options: argparse.Namespace) -> None:
-    out = options.out or _demo_folder(options.overwrite)
-    if out.exists() and not out.is_dir():
-        raise ValueError(f"--out must be a folder; {out} is a file.")
-    (_predict if options.command == "predict" else _fit)(options, out)
+    out = (options.out or _demo_folder(options.overwrite)).expanduser()
+    model = Path(options.model).expanduser() if options.command == "predict" else None
+    names = PREDICTED if model else FITTED if options.by is None else GROUPED
+    folders = [out, *(out / name for name in GROUP_FOLDERS if names is GROUPED)]
+    require_apart(layer_paths(options), folders)
+    with replacing_results(out, names, overwrite=options.overwrite, model=model) as results:
+        summary = (_predict if model else _fit)(options, results)
+    print(f"{summary} Wrote {out}")
 
 
-def _predict(options: argparse.Namespace, out: Path) -> None:
-    for name in () if options.overwrite else _PROJECTED:
-        refuse_to_replace(out / f"{name}.tif")
-    model = sdr.load_model(options.model)
-    _write_maps(model, _PROJECTED, out, _layers(options), _window(options))
-    print(f"Mapped {', '.join(model.names)}. Wrote {out}")
+def _predict(options: argparse.Namespace, results: Results) -> str:
+    model, layers, window = sdr.load_model(options.model), read_layers(options), read_area(options)
+    results.require_room()
+    _write_maps(model, PREDICTED, results.new, layers, window)
+    return f"Mapped {', '.join(model.names)}."
 
 
 def _write_maps(
@@ -63,27 +56,18 @@ def _write_maps(
     window: Any = None,
 ) -> None:
     for name in names:
-        mapped = getattr(model, name)(layers, window=window)
-        write_geotiff(mapped, out / f"{name}.tif", overwrite=True)
+        write_geotiff(getattr(model, Path(name).stem)(layers, window=window), out / name)
 
 
-def _fit(options: argparse.Namespace, out: Path) -> None:
-    for name in () if options.overwrite else _OUTPUTS:
-        refuse_to_replace(out / name)
-    scene = _scene(options)
+def _fit(options: argparse.Namespace, results: Results) -> str:
+    scene = read_scene(options)
+    results.require_room()
     if options.where is not None:
         scene = scene.subset(options.where)
-    (_fit_one if options.by is None else _fit_groups)(scene, options, out)
+    (_fit_one if options.by is None else _fit_groups)(scene, options, results.new)
     if len(dropped := scene.dropped):
-        write_csv(dropped.to_wkt().rename_axis("row"), out / "dropped.csv")
-    print(f"{scene.n_events:,} events, {len(scene.covariates)} layers. Wrote {out}")
-
-
-def _clear(out: Path) -> None:
-    """Once there is a new result, remove the files of the old, which would pass for its own."""
-    for name in _OUTPUTS:
-        if (out / name).is_file():
-            (out / name).unlink()
+        write_csv(dropped.to_wkt().rename_axis("row"), results.new / "dropped.csv")
+    return f"{scene.n_events:,} events, {len(scene.covariates)} layers."
 
 
 def _estimator(options: argparse.Namespace) -> Any:
@@ -109,16 +93,14 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         )
         fit = analysis.fit
     intervals = analysis and analysis.reading.supported_intervals
-    model = fit.model
-    _clear(out)
-    model.save(out / "model.sdr")
+    fit.save(out / "model.sdr")
     if analysis:
         title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
         analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
         print(analysis.summary(), end="\n\n")
     # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
     _write_maps(
-        fit, _MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None
+        fit, MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None
     )
     write_csv(fit.loadings, out / "loadings.csv")
     if analysis and analysis.effects:
@@ -156,7 +138,6 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     )
     skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
     table = pd.concat([listed, skipped])
-    _clear(out)
     write_csv(table, out / "groups.csv")
     write_csv(community.distances, out / "distances.csv")
     if comparison:
@@ -164,8 +145,8 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     if community.gradients is not None:
         write_geotiff(community.gradients, out / "gradients.tif")
     for group, fit in community.fits.items():
-        fit.to_geotiff(out / files[group], overwrite=True)
-        fit.save(out / models[group], overwrite=True)
+        fit.to_geotiff(out / files[group])
+        fit.save(out / models[group])
     settings = {
         "estimator": repr(estimator),
         "rows": options.where,
@@ -180,38 +161,12 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     write_bytes(page.encode(), out / "report.html")
 
 
-def _scene(options: argparse.Namespace) -> sdr.SpatialScene:
-    if options.command == "demo":
-        return sdr.datasets.load_gorillas()
-    return sdr.SpatialScene(
-        sdr.read_points(options.points, **_reading(options, "x", "y", "crs", "layer")),
-        _layers(options),
-        window=_window(options),
-        buffer=options.buffer,
-        count=None if options.count == "None" else options.count,
-    )
-
-
-def _layers(options: argparse.Namespace) -> sdr.Covariates:
-    settings = _reading(options, "categorical", "sheet", "anchor", "nodata")
-    return sdr.read_covariates(options.rasters, crs=options.layers_crs, **settings)
-
-
-def _reading(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in (*names, "decimal", "encoding")}
-
-
-def _window(options: argparse.Namespace) -> Any:
-    window = options.window
-    if window is not None and re.fullmatch(r"[-+\d.e,\s]+", window) and not Path(window).exists():
-        return numbers(window)
-    return window
-
-
 def _demo_folder(overwrite: bool) -> Path:
     """A folder of its own for each run, so that the demo can be repeated and replaces nothing."""
     folder, run = Path("spatialsdr-demo"), 1
     while folder.exists() and not overwrite:
+        if remove_leftovers(folder) and not any(folder.iterdir()):
+            break
         run += 1
         folder = Path(f"spatialsdr-demo-{run}")
     return folder

@@ -1,17 +1,17 @@
-"""Finding input files, and writing output files without losing any."""
+"""Finding input files, and naming output files."""
 
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from .._types import FilePath
 
 _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
+_inputs: ContextVar[list[Path]] = ContextVar("inputs")
 
 
 def is_path(source: Any) -> bool:
@@ -22,7 +22,18 @@ def existing(source: FilePath) -> Path:
     path = Path(source).expanduser()
     if not path.exists():
         raise FileNotFoundError(f"No such file: {path}")
+    _inputs.get([]).append(path)
     return path.resolve() if not path.is_symlink() else path.absolute()
+
+
+@contextmanager
+def recording_inputs() -> Iterator[list[Path]]:
+    """Collect the files that are looked up within, so that no output takes their place."""
+    token = _inputs.set([])
+    try:
+        yield _inputs.get()
+    finally:
+        _inputs.reset(token)
 
 
 def kind_of(path: Path) -> str:
@@ -49,23 +60,3 @@ def file_names(labels: Iterable[Any]) -> list[str]:
             name += f"_{len(names)}"
         names[name.lower()] = name
     return list(names.values())
-
-
-def refuse_to_replace(path: Path) -> None:
-    if path.exists():
-        raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
-
-
-@contextmanager
-def writing(target: FilePath, *, overwrite: bool) -> Iterator[Path]:
-    """A temporary path that becomes `target` only once it is complete."""
-    path = Path(target).expanduser()
-    if not overwrite:
-        refuse_to_replace(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    folder = Path(tempfile.mkdtemp(prefix=".partial-", dir=path.parent))
-    try:
-        yield folder / path.name
-        (folder / path.name).replace(path)
-    finally:
-        shutil.rmtree(folder)

@@ -6,56 +6,24 @@ from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
-import numpy as np
 import pandas as pd
 
 from .._types import FilePath
-from ..spatial.geometry.grid import TILE
 from ..spatial.layers.covariates import Covariates
-from .paths import writing
+from .staging import IncompleteError, writing
 
 
 def write_geotiff(layers: Covariates, target: FilePath, *, overwrite: bool = False) -> Path:
     """Stream any layers, such as ``fit.intensity()``, to a tiled float32 GeoTIFF.
 
-    Each becomes a named band on the finest grid; a categorical one holds its codes.
+    Each becomes a named band on the finest grid. A categorical one holds its codes, and their
+    names go into an ``.aux.xml`` file beside it. Codes too long for float32 make the file float64.
     """
-    import rasterio
-    from rasterio.windows import Window
+    # Imported here so that GDAL loads only for those who need it.
+    from .geotiff import create_geotiff
 
-    from .rasters import gdal_settings
-
-    grid = layers.grid
-    profile = {
-        "driver": "GTiff",
-        "height": grid.shape[0],
-        "width": grid.shape[1],
-        "count": len(layers),
-        "dtype": "float32",
-        "nodata": np.nan,
-        "crs": grid.crs and grid.crs.to_wkt(),
-        "transform": rasterio.Affine(*grid.transform),
-        "tiled": True,
-        "blockxsize": TILE,
-        "blockysize": TILE,
-        "interleave": "band",
-        "compress": "deflate",
-        "zlevel": 1,
-        "predictor": 3,
-        "bigtiff": "if_safer",
-    }
-    with (
-        writing(target, overwrite=overwrite) as partial,
-        gdal_settings(),
-        rasterio.open(partial, "w", **profile) as dataset,
-    ):
-        dataset.descriptions = tuple(layers.names)
-        for span in grid.blocks(len(layers)):
-            block = grid.part(*span)
-            values = layers.values_on(block).reshape(-1, *block.shape)
-            dataset.write(values.astype(np.float32), window=Window.from_slices(*span))
-    # Statistics that a GIS stored for the replaced file would be shown for the new one.
-    Path(f"{target}.aux.xml").unlink(missing_ok=True)
+    with writing(target, overwrite=overwrite) as partial:
+        create_geotiff(layers, partial)
     return Path(target)
 
 
@@ -63,13 +31,23 @@ def write_geopackage(
     tables: Mapping[str, gpd.GeoDataFrame], target: FilePath, *, overwrite: bool = False
 ) -> Path:
     """One layer for each table."""
-    with writing(target, overwrite=overwrite) as partial, warnings.catch_warnings():
+    from pyogrio import read_info
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    with (
+        writing(target, DataLayerError, DataSourceError, overwrite=overwrite) as partial,
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "'crs' was not provided")
         for name, table in tables.items():
             fields = _distinct_fields(table)
             options = {"FID": _unused("fid", fields), "GEOMETRY_NAME": _unused("geom", fields)}
-            renamed = table.set_axis(fields, axis=1).set_geometry(table.geometry.name)
-            renamed.to_file(partial, layer=name, driver="GPKG", index=False, layer_options=options)
+            stored = _storable(table.set_axis(fields, axis=1).set_geometry(table.geometry.name))
+            stored.to_file(partial, layer=name, driver="GPKG", index=False, layer_options=options)
+            # GDAL finishes a layer as it closes the file, and is silent if that fails.
+            found = read_info(partial, layer=name)
+            if found["features"] != len(table) or not found["capabilities"]["fast_spatial_filter"]:
+                raise IncompleteError
     return Path(target)
 
 
@@ -89,6 +67,15 @@ def write_bytes(data: bytes, target: FilePath, *, overwrite: bool = False) -> Pa
 def _inert(cell: Any) -> Any:
     is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if is_formula else cell
+
+
+def _storable(table: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+    """Columns of a type that GeoPackage lacks, such as durations and intervals, become text."""
+    others = [name for name in table if table[name].dtype.kind not in "biufM"]
+    others.remove(table.geometry.name)
+    return table.assign(
+        **{name: table[name].astype(object).map(str, na_action="ignore") for name in others}
+    )
 
 
 def _distinct_fields(table: gpd.GeoDataFrame) -> list[str]:
