@@ -13,7 +13,14 @@ from .._messages import require_extra
 from .._types import Array
 from ..modelling.fit import Fit
 from ..spatial.domain import Domain
-from ..spatial.geometry.crs import as_crs, bounds_of, lattice, reproject, reproject_geometry
+from ..spatial.geometry.crs import (
+    as_crs,
+    bounds_of,
+    lattice,
+    reproject,
+    reproject_geometry,
+    wrap_longitudes,
+)
 from ..spatial.geometry.grid import Grid
 from .maps import color_limits
 
@@ -82,6 +89,7 @@ class _Frame:
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
+        self._meridian = 0.0 if domain.crs is None else _middle_longitude(domain)
         self.bounds = bounds_of(
             shapely.get_coordinates(self.shown(shapely.points(lattice(domain.bounds))))
         )
@@ -96,9 +104,12 @@ class _Frame:
         self._grid = Grid.from_bounds((xmin, ymin, xmax, ymax), self.shape)
 
     def shown(self, shapes: Any) -> Any:
-        if self.domain.crs is not None:
-            return reproject_geometry(shapes, self.domain.crs, as_crs(4326))
-        return shapely.transform(shapes, lambda xy: (xy - self.domain.bounds[:2]) / self._unit)
+        if self.domain.crs is None:
+            return shapely.transform(shapes, lambda xy: (xy - self.domain.bounds[:2]) / self._unit)
+        degrees = reproject_geometry(shapes, self.domain.crs, as_crs(4326))
+        # Leaflet carries on past 180°, so a map across the date line can stay in one piece.
+        turn = self._meridian - 180, -90, self._meridian + 180, 90
+        return shapely.transform(degrees, lambda xy: wrap_longitudes(xy, turn))
 
     def pixel_xy(self) -> Array:
         """Where each pixel of the picture lies in the scene."""
@@ -111,6 +122,11 @@ class _Frame:
     @property
     def _unit(self) -> float:
         return float(max(np.subtract(self.domain.bounds[2:], self.domain.bounds[:2])) / 64)
+
+
+def _middle_longitude(domain: Domain) -> float:
+    middle = np.reshape(domain.bounds, (2, 2)).mean(axis=0, keepdims=True)
+    return float(np.nan_to_num(reproject(middle, domain.crs, as_crs(4326))[0, 0]))
 
 
 def _features(xy: Array, points: pd.DataFrame) -> dict[str, Any]:

@@ -3,9 +3,7 @@
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap
 
 from .._messages import listing
 from .._types import Array
@@ -14,8 +12,9 @@ from ..modelling.survey import Survey
 from ..spatial.domain import Domain
 from ..spatial.geometry.grid import Grid
 from ..spatial.layers.covariates import Covariates
+from .classes import draw_classes
 from .frame import frame_map, height_over_width
-from .style import COLORS, axes_or_new, dots, literal
+from .style import axes_or_new, dots, literal
 
 _MOST_PIXELS = 1_000_000
 
@@ -30,7 +29,8 @@ def layer(
 ) -> Axes:
     """Map one layer, by default the first, of a scene or of any :class:`Covariates`.
 
-    `compact` puts the name above the map instead of along the colour bar.
+    `compact` puts the name above the map instead of along the colour bar. `cmap` is for numbers;
+    classes get colours that stay apart, and a legend.
     """
     layers = source if isinstance(source, Covariates) else source.covariates
     name = layers.names[0] if name is None else name
@@ -104,23 +104,16 @@ def draw_layer(
     values, grid = display_values(single, domain)
     xmin, ymin, xmax, ymax = grid.bounds
     options: dict[str, Any] = {"extent": (xmin, xmax, ymin, ymax), "interpolation": "nearest"}
-    bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
     [own] = single.layers.values()
     if own.classes is None:
         low, high = color_limits(values)
         image = ax.imshow(values, cmap=cmap, vmin=low, vmax=high, **options)
         below, above = bool((values < low).any()), bool((values > high).any())
         extend = ("neither", "min", "max", "both")[below + 2 * above]
+        bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
         ax.figure.colorbar(image, cax=bar_axes, extend=extend, label=literal(label))
+        bar_axes.tick_params(labelsize="small")
     else:
-        codes = np.unique(values[~np.isnan(values)])
-        many = colormaps[cmap](np.linspace(0, 1, len(codes)))
-        colors = ListedColormap(COLORS[: len(codes)] if len(codes) <= len(COLORS) else many)
-        ranks = np.where(np.isnan(values), np.nan, np.searchsorted(codes, values))
-        image = ax.imshow(ranks, cmap=colors, vmin=-0.5, vmax=len(codes) - 0.5, **options)
-        bar = ax.figure.colorbar(image, cax=bar_axes, label=literal(label))
-        shown = range(0, len(codes), len(codes) // 20 + 1)
-        bar.set_ticks(shown, labels=[literal(own.class_name(codes[rank])) for rank in shown])
-    bar_axes.tick_params(labelsize="small")
+        draw_classes(ax, values, own, label, options)
     frame_map(ax, domain.bounds, domain.crs, domain.window if outlined else None)
     return ax
