@@ -3,9 +3,11 @@
 import argparse
 import re
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import spatialsdr as sdr
+
+from .flags import BIAS, LAYERS, POINTS, SHARED, TARGET_GROUP, Flags
 
 METHODS = {
     "wpsvm": "WPSVM",
@@ -38,6 +40,7 @@ def parser() -> argparse.ArgumentParser:
             "rasters", metavar="RASTER", nargs="+", help="rasters, gridded tables or folders"
         )
         command.add_argument("--window", metavar="W", help="a polygon file, or xmin,ymin,xmax,ymax")
+        command.add_argument("--window-layer", metavar="NAME", help="if that file has several")
         command.add_argument(
             "--out", metavar="DIR", type=Path, required=True, help="the output folder"
         )
@@ -70,36 +73,62 @@ def parser() -> argparse.ArgumentParser:
     for command in (fit, demo, predict):
         command.add_argument("--overwrite", action="store_true", help="replace earlier output")
     fit.add_argument("--buffer", type=float, help="limit the window to this far from the points")
-    points = fit.add_argument_group("reading the points")
-    points.add_argument("--x", help="the column of x or longitude")
-    points.add_argument("--y", help="the column of y or latitude")
-    points.add_argument("--crs", help="their CRS if the file has none, such as EPSG:4326")
-    points.add_argument("--layer", help="the layer or sheet, if the file has several")
-    points.add_argument("--count", default="auto", help="a column of counts, or None")
+    fit.add_argument("--count", default="auto", help="a column of counts, or None")
+    fit.add_argument(
+        "--all-rows", action="store_true", help="keep absences, dead trees and further stems"
+    )
+    fit.add_argument("--bias", metavar="RASTER", help="a layer of relative sampling effort")
+    fit.add_argument(
+        "--target-group", metavar="POINTS", help="records gathered the same way, as the dummies"
+    )
+    _add_reader(fit, "the points", POINTS)
+    _add_reader(predict, "any table", {name: POINTS[name] for name in SHARED})
     for command in (fit, predict):
-        _add_reading_options(command)
+        _add_reader(command, "the layers", LAYERS)
+    _add_reader(fit, "the bias layer", BIAS)
+    _add_reader(fit, "the target group", TARGET_GROUP)
     return parser
 
 
-def _add_reading_options(command: argparse.ArgumentParser) -> None:
-    layers = command.add_argument_group("reading the layers")
-    layers.add_argument(
-        "--categorical",
-        metavar="NAME",
-        action="append",
-        default=[],
-        help="a layer of classes; repeatable",
-    )
-    layers.add_argument("--sheet", help="the sheet, if a workbook has several grids")
-    layers.add_argument("--anchor", choices=["centre", "corner"], help="what a table's x and y are")
-    layers.add_argument(
-        "--nodata", type=numbers, help="undeclared missing values, such as --nodata=-9999"
-    )
-    layers.add_argument("--layers-crs", help="the CRS of layers that have none")
-    tables = command.add_argument_group("reading any table")
-    tables.add_argument("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark")
-    tables.add_argument("--encoding", help="such as cp1250")
+def _add_reader(command: argparse.ArgumentParser, what: str, flags: Flags) -> None:
+    group = command.add_argument_group(f"reading {what}")
+    for keyword, flag in flags.items():
+        group.add_argument(flag, **_KEYWORDS[keyword])
 
 
 def numbers(text: str) -> list[float]:
     return [float(part) for part in re.split(r"[,\s]+", text.strip("[]() ")) if part]
+
+
+def missing_values(text: str) -> tuple[str, list[float]]:
+    """A layer's name, which is empty for every layer, and its values."""
+    name, _, values = text.rpartition("=")
+    return name, numbers(values)
+
+
+_KEYWORDS: dict[str, dict[str, Any]] = {
+    "x": {"metavar": "COLUMN", "help": "a table's column of x or longitude"},
+    "y": {"metavar": "COLUMN", "help": "a table's column of y or latitude"},
+    "crs": {"metavar": "CRS", "help": "the CRS if a file has none, such as EPSG:4326"},
+    "layer": {"metavar": "NAME", "help": "the layer or sheet, if the file has several"},
+    "decimal": {"metavar": "MARK", "choices": [".", ","], "help": "the decimal mark"},
+    "encoding": {"metavar": "NAME", "help": "such as cp1250"},
+    "categorical": {
+        "metavar": "NAME",
+        "action": "append",
+        "help": "a layer of classes; repeatable",
+    },
+    "sheet": {"metavar": "NAME", "help": "the sheet, if a workbook has several grids"},
+    "anchor": {"choices": ["centre", "corner"], "help": "what a table's x and y are"},
+    "cell_size": {
+        "metavar": "SIDE",
+        "type": float,
+        "help": "a quadrat's side, if a table's x and y number its quadrats",
+    },
+    "nodata": {
+        "metavar": "[NAME=]VALUES",
+        "type": missing_values,
+        "action": "append",
+        "help": "undeclared missing values, such as -9999, or rain=65535 for one layer; repeatable",
+    },
+}

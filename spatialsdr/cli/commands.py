@@ -25,7 +25,8 @@ from ..io.results import (
 from ..io.staging import remove_leftovers
 from ..io.writers import write_bytes, write_csv, write_geotiff
 from .arguments import METHODS
-from .inputs import layer_paths, read_area, read_layers, read_scene
+from .flags import BOARD, SCENE, reworded, speaking_of
+from .inputs import layer_paths, read_layers, read_outline, read_scene
 
 _DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
@@ -42,9 +43,11 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _predict(options: argparse.Namespace, results: Results) -> str:
-    model, layers, window = sdr.load_model(options.model), read_layers(options), read_area(options)
-    results.require_room()
-    _write_maps(model, PREDICTED, results.new, layers, window)
+    model, layers = sdr.load_model(options.model), read_layers(options)
+    with speaking_of(SCENE):
+        window = read_outline(options)
+        results.require_room()
+        _write_maps(model, PREDICTED, results.new, layers, window)
     return f"Mapped {', '.join(model.names)}."
 
 
@@ -97,7 +100,7 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
     if analysis:
         title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
         analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
-        print(analysis.summary(), end="\n\n")
+        print(reworded(str(analysis.summary()), BOARD), end="\n\n")
     # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
     _write_maps(
         fit, MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None

@@ -84,7 +84,8 @@ def _add_class_names(path: Path, classes: dict[int, dict[float, str]]) -> None:
     """An attribute table for each band. GDAL may have begun the file, for an unusual CRS."""
     root = ElementTree.parse(path).getroot() if path.exists() else ElementTree.Element("PAMDataset")
     for band, names in classes.items():
-        node = SubElement(root, "PAMRasterBand", band=str(band + 1))
+        if (node := root.find(f"PAMRasterBand[@band='{band + 1}']")) is None:
+            node = SubElement(root, "PAMRasterBand", band=str(band + 1))
         table = SubElement(node, "GDALRasterAttributeTable", tableType="thematic")
         whole = all(code.is_integer() and abs(code) < 2**31 for code in names)
         fields = ("Value", _INTEGER if whole else _REAL, _VALUE), ("Class", _TEXT, _NAME)

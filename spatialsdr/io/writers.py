@@ -71,11 +71,12 @@ def _inert(cell: Any) -> Any:
 
 def _storable(table: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
     """Columns of a type that GeoPackage lacks, such as durations and intervals, become text."""
-    others = [name for name in table if table[name].dtype.kind not in "biufM"]
-    others.remove(table.geometry.name)
-    return table.assign(
-        **{name: table[name].astype(object).map(str, na_action="ignore") for name in others}
-    )
+    stored = table.copy()
+    for name, column in table.drop(columns=table.geometry.name).items():
+        dtype = column.cat.categories.dtype if column.dtype == "category" else column.dtype
+        if dtype.kind not in "biufM" and not pd.api.types.is_object_dtype(dtype):
+            stored[name] = pd.Series(map(str, column), table.index, object).where(column.notna())
+    return stored
 
 
 def _distinct_fields(table: gpd.GeoDataFrame) -> list[str]:
