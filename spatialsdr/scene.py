@@ -35,7 +35,8 @@ class SpatialScene(Survey, Displayed):
     covariates : Covariates
         Or whatever :func:`read_covariates` takes.
     window : path, shapely or geopandas object, or (xmin, ymin, xmax, ymax), optional
-        Where events were looked for. By default, wherever every layer has a value.
+        Where events were looked for. By default a spatstat pattern's own window, and otherwise
+        wherever every layer has a value.
     window_layer : str, optional
         The window's layer, in a file with several layers of polygons.
     all_rows : bool
@@ -80,6 +81,8 @@ class SpatialScene(Survey, Displayed):
         if window is None and window_layer is not None:
             raise ValueError(f"window_layer={window_layer!r} needs a file as window=.")
         with noting() as notes:
+            if window is None and "window" in rows.attrs:
+                window = gpd.GeoSeries.from_wkt([rows.attrs["window"]], crs=rows.crs)
             outline = None if window is None else read_window(window, layer=window_layer)
             domain = assemble_domain(
                 as_covariates(covariates), outline, point_coordinates(rows), as_crs(rows.crs)

@@ -93,7 +93,14 @@ def read_covariates(
             is_path(source) and source.is_file() and is_table(source) and not _is_ascii_grid(source)
         ):
             return table_layers(
-                source, name, options, anchor=anchor, cell_size=cell_size, nodata=nodata, crs=crs
+                source,
+                name,
+                options,
+                anchor=anchor,
+                cell_size=cell_size,
+                categorical=[categorical] if isinstance(categorical, str) else categorical,
+                nodata=nodata,
+                crs=crs,
             )
         # Imported here so that GDAL loads only for those who need it.
         from .rasters import raster_layers
@@ -101,8 +108,8 @@ def read_covariates(
 
         if not is_path(source) and not is_xarray(source):
             raise TypeError(
-                f"Covariates must be paths, DataFrames or xarray objects; got {type(source).__name__}. "
-                "For arrays, use Covariates.from_arrays."
+                "Covariates must be paths, DataFrames or xarray objects; got "
+                f"{type(source).__name__}. For arrays, use Covariates.from_arrays."
             )
         read = raster_layers if is_path(source) else xarray_layers
         return read(source, name, nodata=nodata, crs=crs)

@@ -8,16 +8,27 @@ from collections import Counter
 import pandas as pd
 from bs4 import UnicodeDammit
 
+from .._messages import tell
 from .columns import HEADER_ROWS, CoordinateColumns
 from .numbers import TEXT
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
-def decode(data: bytes, encoding: str | None) -> str:
+def decode(data: bytes, encoding: str | None, where: str) -> str:
     if encoding is not None:
         return data.decode(encoding).lstrip("\ufeff")
-    return UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    if not (text.original_encoding or "utf").startswith("utf"):
+        tell_of_guessed_encoding(where, str(text.original_encoding))
+    return text.unicode_markup or ""
+
+
+def tell_of_guessed_encoding(where: str, encoding: str) -> None:
+    tell(
+        f"{where} does not say how its text is encoded, and was read as {encoding}. If names look "
+        "wrong, pass encoding= (such as 'cp1250') or save it as UTF-8."
+    )
 
 
 def split_cells(text: str, where: str, columns: CoordinateColumns) -> tuple[pd.DataFrame, str]:
@@ -27,6 +38,8 @@ def split_cells(text: str, where: str, columns: CoordinateColumns) -> tuple[pd.D
     lines = lines[start:]
     if separator == " ":
         lines = [line.strip() for line in lines]
+    if _has_row_names(lines[:HEADER_ROWS], separator, header, columns, where):
+        lines[0], header = f'""{separator}{lines[0]}', ["", *header]
     marks = Counter(line.count(separator) for line in lines if line)
     # Where every line is one whole record, a quote cannot be hiding a separator or a line break.
     # Ignoring quotes then keeps a stray one, as GBIF writes them, from swallowing records.
@@ -82,6 +95,31 @@ def _has_numbers_below(rows: list[list[str]], start: int, columns: CoordinateCol
             return False
         if len(row) > max(places) and all(re.match(r"\W*\d", row[at]) for at in places):
             return True
+    return False
+
+
+def _has_row_names(
+    lines: list[str], separator: str, header: list[str], columns: CoordinateColumns, where: str
+) -> bool:
+    """Whether each row opens with a name that has no heading, as R's write.table leaves it."""
+    lines = [line for line in lines[1:] if line]
+    rows = [_fields(line, separator) for line in lines]
+    if {len(row) for row in rows} != {len(header) + 1}:
+        return False
+    names = [row[0] for row in rows]
+    are_quoted = all(line.startswith('"') for line in lines) and len(set(names)) == len(names)
+    count_rows = len(rows) > 2 and names == [str(n + 1) for n in range(len(rows))]
+    if any(row[-1].strip() for row in rows):
+        return are_quoted or count_rows
+    # An empty last column looks the same as a separator at the end of each row.
+    quotes_numbers = all(line.count('"') >= 2 * len(header) for line in lines)
+    if are_quoted and not quotes_numbers and all(name.isdigit() for name in names):
+        return True
+    if count_rows and header[0] in columns.candidates(header)[0]:
+        raise ValueError(
+            f"The rows of {where} have one field more than the header. Give the row names a "
+            "heading, or end the header with a separator too."
+        )
     return False
 
 

@@ -1,13 +1,15 @@
 """Gridded tables: x, y and a column for each layer."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from .._messages import listing, require_length
+from .._messages import listing, require_length, tell
 from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.geometry.grid import Grid
@@ -15,9 +17,11 @@ from ..spatial.layers.covariates import array_layer
 from ..spatial.layers.missing import Nodata
 from ..spatial.layers.overlay import could_be_degrees
 from ..spatial.layers.source import Layer
-from .columns import are_degrees
+from .layer_columns import layer_columns
 from .numbers import RawTable
-from .tables import TableOptions, read_tables
+from .paths import kind_of
+from .r_objects import R_KINDS, Image, r_objects
+from .tables import TableOptions, chosen, read_tables, typed_table, typed_tables
 
 _MOST_CELLS = 200_000_000
 
@@ -67,6 +71,16 @@ class Axis:
         return int(np.sign(digits[0] - digits[1]))
 
 
+class GridTable(NamedTuple):
+    """A table, its coordinate columns, and where its rows lie."""
+
+    table: RawTable
+    pair: tuple[str, str]
+    across: Axis
+    up: Axis
+    in_degrees: bool
+
+
 def table_layers(
     source: Path | pd.DataFrame,
     name: str | None,
@@ -74,47 +88,86 @@ def table_layers(
     *,
     anchor: str | None,
     cell_size: float | None,
+    categorical: Iterable[str],
     nodata: Nodata,
     crs: CRS | None,
 ) -> list[tuple[str, Layer]]:
-    """The layers of the one table in the file that is a regular grid."""
+    """The layers of the source's one regular grid, or else of all its spatstat images."""
+    tables, images = _tables_and_images(source, options)
+    if images:
+        grids = [_on_grid(image, ("x", "y")) for image in images]
+        anchor, cell_size = "centre", None
+    else:
+        grids = [_only_grid(tables, options)]
+    found = []
+    for table, pair, across, up, in_degrees in grids:
+        if cell_size is not None:
+            across, up = _numbered_quadrats(across, up, require_length("cell_size", cell_size))
+            anchor = "corner"
+        if anchor is None:
+            _question_centres(across, up, table.where, in_degrees)
+        (xmin, xmax), (ymin, ymax) = across.edges(anchor), up.edges(anchor)
+        if crs is None and in_degrees and could_be_degrees((xmin, ymin, xmax, ymax)):
+            crs = as_crs("EPSG:4326")
+        grid = Grid.from_bounds((xmin, ymin, xmax, ymax), (up.count, across.count), crs)
+        cells = (up.count - 1 - up.index) * across.count + across.index
+        classes = [
+            column
+            for column in table.cells
+            if {column, name, f"{name}_{column}"} & set(categorical)
+        ]
+        columns = layer_columns(table, [c for c in table.cells if c not in pair], classes)
+        if not columns:
+            raise ValueError(f"{table.where} has coordinates but no other column that is a layer.")
+        for column, values in columns.items():
+            found.append((column, _as_array(values, cells, grid, column, table.where), grid))
+    layers = []
+    for column, array, grid in found:
+        label = column if name is None else name if len(found) == 1 else f"{name}_{column}"
+        layer = array_layer(label, array, grid, nodata)
+        layers.append((label, replace(layer, anchor_guessed=anchor is None)))
+    return layers
+
+
+def _tables_and_images(
+    source: Path | pd.DataFrame, options: TableOptions
+) -> tuple[dict[str, RawTable], list[RawTable]]:
+    if isinstance(source, pd.DataFrame):
+        frame = source.select_dtypes(exclude="geometry").rename(columns=str)
+        return {"": typed_table(pd.DataFrame(frame), "The table", options)}, []
+    if kind_of(source) not in R_KINDS:
+        return read_tables(source, options), []
+    objects = r_objects(source, options.encoding)
+    objects = {n: o for n, o in objects.items() if isinstance(o, pd.DataFrame | Image)}
+    objects = {n: objects[n] for n in chosen(list(objects), options.part, source)}
+    images = [
+        typed_table(o.pixels.rename(columns={"value": n.split("$")[-1]}), source.name, options)
+        for n, o in objects.items()
+        if isinstance(o, Image)
+    ]
+    return {} if images else typed_tables(objects, source, replace(options, part=None)), images
+
+
+def _only_grid(tables: dict[str, RawTable], options: TableOptions) -> GridTable:
     grids, faults = {}, []
-    for part, table in read_tables(source, options).items():
+    for part, table in tables.items():
         pair = options.columns.pair(list(table.cells.columns), table.where)
         try:
-            grids[part] = (pair, *_on_grid(table, pair))
+            grids[part] = _on_grid(table, pair)
         except NotAGridError as fault:
             faults.append(f"{table.where} is not a regular grid: {fault}")
     if not grids:
         raise ValueError("; ".join(faults) + ".")
     if len(grids) > 1:
         raise ValueError(f"There are grids in {listing(grids)}. Choose one with sheet=.")
-    [(pair, table, across, up)] = grids.values()
-    if cell_size is not None:
-        across, up = _numbered_quadrats(across, up, require_length("cell_size", cell_size))
-        anchor = "corner"
-    if anchor is None:
-        _refuse_corners(across, up, table.where)
-    (xmin, xmax), (ymin, ymax) = across.edges(anchor), up.edges(anchor)
-    if crs is None and are_degrees(*pair) and could_be_degrees((xmin, ymin, xmax, ymax)):
-        crs = as_crs("EPSG:4326")
-    grid = Grid.from_bounds((xmin, ymin, xmax, ymax), (up.count, across.count), crs)
-    cells = (up.count - 1 - up.index) * across.count + across.index
-    # R and pandas write row numbers under an empty heading.
-    columns = [c for c in table.cells.columns if c not in pair and c != "unnamed 1"]
-    if not columns:
-        raise ValueError(f"{table.where} has coordinates but no other column.")
-    layers = []
-    for column in columns:
-        label = column if name is None else name if len(columns) == 1 else f"{name}_{column}"
-        layer = array_layer(label, _as_array(table, column, cells, grid), grid, nodata)
-        layers.append((label, replace(layer, anchor_guessed=anchor is None)))
-    return layers
+    [grid] = grids.values()
+    return grid
 
 
-def _on_grid(table: RawTable, pair: tuple[str, str]) -> tuple[RawTable, Axis, Axis]:
-    x, y = (table.numbers(name, words_missing=True) for name in pair)
-    placed = np.isfinite(x) & np.isfinite(y)
+def _on_grid(table: RawTable, pair: tuple[str, str]) -> GridTable:
+    xy, in_degrees = table.coordinates(pair)
+    x, y = xy.T
+    placed = np.isfinite(xy).all(axis=1)
     across, up = Axis.of(x[placed]), Axis.of(y[placed])
     # Scattered samples also lie on the fine grid that their rounding makes, but hardly fill it.
     cells = across.count * up.count
@@ -129,7 +182,7 @@ def _on_grid(table: RawTable, pair: tuple[str, str]) -> tuple[RawTable, Axis, Ax
             raise ValueError(
                 f"A row of {table.where} has values but no coordinates: {listing(row)}."
             )
-    return replace(table, cells=table.cells[placed]), across, up
+    return GridTable(replace(table, cells=table.cells[placed]), pair, across, up, in_degrees)
 
 
 def _neighbour_share(across: Axis, up: Axis) -> float:
@@ -151,7 +204,9 @@ def _numbered_quadrats(across: Axis, up: Axis, size: float) -> tuple[Axis, Axis]
     return across, up
 
 
-def _refuse_corners(across: Axis, up: Axis, where: str) -> None:
+def _question_centres(across: Axis, up: Axis, where: str, in_degrees: bool) -> None:
+    are_numbered = not in_degrees and all(a.step == 1 and a.first in (0, 1) for a in (across, up))
+    numbered = " If they number the quadrats, give their side with cell_size=." * are_numbered
     evidence = across.corner_evidence, up.corner_evidence
     at_origin = across.first == 0 and up.first == 0
     if sum(evidence) >= 2 or (at_origin and max(evidence) > 0):
@@ -159,22 +214,22 @@ def _refuse_corners(across: Axis, up: Axis, where: str) -> None:
         raise ValueError(
             f"The coordinates of {where} (x from {across.first:.8g} to {last:.8g}) look like the "
             "cells' lower-left corners. Read it with anchor='corner', or with anchor='centre' "
-            "if they are centres or nodes."
+            f"if they are centres or nodes.{numbered}"
+        )
+    if are_numbered and min(across.first, up.first) == 1:
+        tell(
+            f"The coordinates of {where} run 1, 2, 3 and so on, and were read as the centres of "
+            f"cells 1 unit wide; anchor='centre' confirms that.{numbered}"
         )
 
 
-def _as_array(table: RawTable, column: str, cells: Array, grid: Grid) -> Array:
-    if table.is_text(column):
-        text = table.text(column)
-        values = text.where(text != "NA").to_numpy(dtype=object, na_value=None)
-    else:
-        values = table.numbers(column)
+def _as_array(values: Array, cells: Array, grid: Grid, column: str, where: str) -> Array:
     filled = np.full(grid.size, np.nan, dtype=values.dtype)
     filled[cells] = values
     clash = (filled[cells] != values) & ~(pd.isna(filled[cells]) & pd.isna(values))
     if clash.any():
         x, y = grid.centres()[cells[clash][0]]
         raise ValueError(
-            f"{table.where} gives the cell at ({x:.8g}, {y:.8g}) twice, with different {column!r}."
+            f"{where} gives the cell at ({x:.8g}, {y:.8g}) twice, with different {column!r}."
         )
     return filled.reshape(grid.shape)

@@ -1,12 +1,17 @@
 """Numbers as people type them, told apart from codes that only look like numbers."""
 
+import re
 from dataclasses import dataclass
+from functools import cached_property
+from numbers import Real
 
 import numpy as np
 import pandas as pd
 
 from .._messages import tell
 from .._types import Array
+from .angles import read_angles
+from .columns import are_degrees, plain_name
 
 TEXT = "string[pyarrow]"
 # Blanks as R, databases, spreadsheet formulas and people write them.
@@ -19,6 +24,10 @@ _SPACE = "[ \u00a0\u202f'’]"
 _SPACE_GROUPS = rf"[+-]?[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
 # A leading zero, or more digits than a float holds.
 _CODE = r"0\d+|\d{16,}"
+_PADDED = r"\d+\.\d*[1-9]0+"
+_CODE_HEADING = (
+    r"sp|spp|species|taxon|tag|plot|quadrat|habitat|unit|\w*(code|class|type)|(tree|stem)?id"
+)
 
 
 class UnreadableNumberError(ValueError):
@@ -31,7 +40,10 @@ class AmbiguousNumberError(UnreadableNumberError):
 
 @dataclass(frozen=True)
 class RawTable:
-    """A table as its file holds it, with what is known of its decimal mark."""
+    """A table as its file holds it, with what is known of its decimal mark.
+
+    A column of objects may mix text with numbers, as a sheet does. Only the text is parsed.
+    """
 
     cells: pd.DataFrame
     where: str
@@ -39,23 +51,45 @@ class RawTable:
     semicolons: bool = False
     is_typed: bool = False
 
-    def numbers(self, name: str, *, words_missing: bool = False) -> Array:
+    def numbers(self, name: str) -> Array:
         """A column as floats. Any cell that is not a number is an error that names it."""
-        column = self.cells[name]
-        if pd.api.types.is_numeric_dtype(column):
-            return column.to_numpy(dtype=float, na_value=np.nan)
-        codes, tokens = _distinct(column)
-        return self._parse(
-            tokens, name, _matches(tokens, rf"{_MISSING}|\D*" if words_missing else _MISSING)
-        )[codes]
+        values, codes, tokens = _split(self.cells[name])
+        return np.fmax(values, self._parse(tokens, name, _matches(tokens, _MISSING))[codes])
 
-    def is_text(self, name: str) -> bool:
-        """Whether most of a column's filled cells are something other than numbers."""
-        if pd.api.types.is_numeric_dtype(self.cells[name]):
-            return False
-        codes, tokens = _distinct(self.cells[name])
-        starts_as_number = _matches(tokens, r"[^\w]*\d.*")[codes]
-        return 2 * starts_as_number.sum() < (~_matches(tokens, _MISSING))[codes].sum()
+    def coordinates(self, pair: tuple[str, str]) -> tuple[Array, bool]:
+        """(n, 2) coordinates, NaN for words; and whether they are said to be in degrees."""
+        axes, in_degrees = [], are_degrees(*pair)
+        for name, hemispheres in zip(pair, ("EW", "NS"), strict=True):
+            values, codes, tokens = _split(self.cells[name])
+            angles = read_angles(tokens, hemispheres, are_degrees=are_degrees(*pair))
+            tokens = tokens.mask(is_angle := ~np.isnan(angles), "")
+            plain = self._parse(tokens, name, _matches(tokens, rf"{_MISSING}|\D*"))
+            axes.append(np.fmax(values, np.fmax(angles, plain)[codes]))
+            in_degrees |= bool(is_angle.any())
+        return np.column_stack(axes), in_degrees
+
+    def filled(self, name: str) -> pd.Series:
+        """The cells of a column that are not blank."""
+        column = self.cells[name].infer_objects()
+        if column.dtype.kind != "O":
+            return column.dropna()
+        codes, tokens = _distinct(column)
+        return column[~_matches(tokens, _MISSING)[codes]].infer_objects()
+
+    def has_codes(self, name: str, *, is_listed: bool = False) -> bool:
+        """Whether a column of labels has one, such as 1.10, that a number would not keep."""
+        is_labels = is_listed or re.fullmatch(_CODE_HEADING, plain_name(name))
+        return bool(is_labels and _matches(_split(self.cells[name])[2], _PADDED).any())
+
+    def tell_of_mergers(self, name: str) -> None:
+        tokens = _split(self.cells[name])[2]
+        padded = tokens[_matches(tokens, _PADDED)]
+        if len(twins := padded[padded.str.rstrip("0").isin(tokens)]):
+            tell(
+                f"{twins.iloc[0].rstrip('0')!r} and {twins.iloc[0]!r} in column {name!r} of "
+                f"{self.where} are read as one number. If they are codes, end the column's "
+                "name with 'code'."
+            )
 
     def text(self, name: str) -> pd.Series:
         """A column as text. "NA" may be a species code, so it stays."""
@@ -69,35 +103,67 @@ class RawTable:
         The other rows, such as one of units or a footnote, have no say.
         """
         if self.is_typed:
-            return self.cells[name]
-        codes, tokens = _distinct(self.cells[name])
+            return trimmed(self.cells[name])
+        column = self.cells[name]
+        if column.dtype == object:
+            cells = column[records & (column != "")].infer_objects()
+            if cells.dtype.kind in "bM":
+                return cells.convert_dtypes().reindex(column.index)
+        known, codes, tokens = _split(column)
         counted = np.bincount(codes[records], minlength=len(tokens)) > 0
         is_blank = _matches(tokens, _MISSING)
-        if is_blank[counted].all() or _matches(tokens, _CODE).any():
+        if np.isnan(known[records]).all() and (is_blank[counted].all() or self._has_number_cells):
+            return self.text(name)
+        if _matches(tokens, _CODE).any() or self.has_codes(name):
             return self.text(name)
         try:
-            values = self._parse(tokens, name, is_blank | ~counted)
+            values = np.fmax(known, self._parse(tokens, name, is_blank | ~counted)[codes])
         except AmbiguousNumberError as error:
             tell(f"{error} Until then the column is text.")
             return self.text(name)
         except UnreadableNumberError:
             return self.text(name)
-        whole = _matches(tokens, r"[+-]?\d+").all()
-        return pd.Series(values.astype(np.int64 if whole else float)[codes], self.cells.index)
+        self.tell_of_mergers(name)
+        whole = (values % 1 == 0) & (np.abs(values) < 2**53) & _matches(tokens, r"[+-]?\d*")[codes]
+        return pd.Series(values.astype(np.int64 if whole.all() else float), column.index)
+
+    @cached_property
+    def _has_number_cells(self) -> bool:
+        """Whether the file tells numbers from text, so that a column of text is meant as text."""
+        return any(
+            np.isfinite(_split(cells)[0]).any() for _, cells in self.cells.head(1000).items()
+        )
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The decimal marks that the table's first rows certainly use."""
+        head = pd.Series(self.cells.head(1000).to_numpy().ravel())
+        return _proven_marks(*_readings(_distinct(head)[1]))
 
     def _parse(self, tokens: pd.Series, name: str, may_be_missing: Array) -> Array:
         as_point, as_comma = _readings(tokens)
         values = np.where(np.isnan(as_point), as_comma, as_point)
-        if self.decimal is not None:
-            values = as_point if self.decimal == "." else as_comma
+        if self.decimal == ".":
+            values = as_point
+        elif self.decimal == "," and _proven_marks(as_point, as_comma) != {"."}:
+            values = np.where(np.isnan(as_comma), as_point, as_comma)
         unread = np.isnan(values) & ~may_be_missing
         if unread.any():
             raise UnreadableNumberError(
                 f"{tokens[unread].iloc[0]!r} in column {name!r} of {self.where} is not a number. "
                 "Correct it, or leave the cell empty."
             )
+        if self.decimal is not None:
+            return values
+        commas = np.isnan(as_point) & ~np.isnan(as_comma)
+        is_usual = self.semicolons and 2 * commas.sum() > np.isfinite(values).sum()
+        if commas.any() and not is_usual and "." in self._marks:
+            raise AmbiguousNumberError(
+                f"{tokens[commas].iloc[0]!r} in column {name!r} of {self.where} has a comma, "
+                "where other numbers have a decimal point. If it is a number, pass decimal=','."
+            )
         doubtful = np.abs(as_point - as_comma) > 0
-        if self.decimal is None and doubtful.any():
+        if doubtful.any():
             mark = self._decimal_mark(tokens[doubtful], as_point, as_comma)
             if mark is None:
                 raise AmbiguousNumberError(
@@ -113,8 +179,7 @@ class RawTable:
         used = {mark for mark in ".," if doubtful.str.contains(mark, regex=False).any()}
         marks = _proven_marks(as_point, as_comma)
         if not marks:
-            head = pd.Series(self.cells.head(1000).to_numpy().ravel())
-            marks = _proven_marks(*_readings(_distinct(head)[1]))
+            marks = set(self._marks)
             # Beside whole numbers, in a table that uses the other mark, this one groups thousands.
             if len(marks) == len(used) == 1 and (as_point == as_comma).any():
                 return marks.pop()
@@ -123,6 +188,29 @@ class RawTable:
             if len(used) == 1 and used == (marks or {"," if self.semicolons else "."})
             else None
         )
+
+
+def trimmed(column: pd.Series) -> pd.Series:
+    """A column without the unseen spaces that would make two names of one."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column.str.strip()
+    if column.dtype == object:
+        cells = [cell.strip() if isinstance(cell, str) else cell for cell in column]
+        return pd.Series(cells, column.index, dtype=object, name=column.name)
+    return column
+
+
+def _split(column: pd.Series) -> tuple[Array, Array, pd.Series]:
+    """The cells that came as numbers, NaN elsewhere; and the `_distinct` text of the others."""
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.to_numpy(dtype=float, na_value=np.nan)
+        return values, np.zeros(len(column), dtype=np.intp), pd.Series([""], dtype=TEXT)
+    values = np.full(len(column), np.nan)
+    if column.dtype == object:
+        is_number = np.array([isinstance(cell, Real) for cell in column], dtype=bool)
+        values[is_number] = column[is_number]
+        column = column.mask(is_number, "")
+    return values, *_distinct(column)
 
 
 def _distinct(column: pd.Series) -> tuple[Array, pd.Series]:

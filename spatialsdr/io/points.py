@@ -1,6 +1,7 @@
 """Point patterns from files, tables and arrays."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
@@ -12,10 +13,11 @@ from .._messages import listing, noting
 from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.layers.covariates import checked_coordinates
-from .columns import CoordinateColumns, are_degrees
+from .columns import CoordinateColumns
 from .numbers import RawTable
-from .paths import existing, is_path
-from .tables import TableOptions, is_table, read_tables
+from .paths import existing, is_path, kind_of
+from .r_objects import R_KINDS, r_objects
+from .tables import TableOptions, chosen, is_table, read_tables, typed_table
 from .vectors import is_geoparquet, read_shapes
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
@@ -39,8 +41,8 @@ def read_points(
     Parameters
     ----------
     source : path, DataFrame, GeoDataFrame or (n, 2) array
-        Files may be CSV or TSV (also in gz or zip), Excel, .rdata, .rds, Parquet, or any vector
-        format that GDAL reads.
+        Files may be CSV or TSV (also in gz or zip), Excel, Parquet, any vector format that GDAL
+        reads, or .rdata and .rds with a data frame, an sf table or a spatstat pattern.
     x, y : str, optional
         The coordinate columns. By default x/y, gx/gy, PX/PY, lon/lat, easting/northing and the
         like are found, in any letter case.
@@ -51,7 +53,7 @@ def read_points(
     decimal : {".", ","}, optional
         The decimal mark. Needed only where numbers such as 1,234 leave it open.
     encoding : str, optional
-        The encoding of a text file that is not UTF-8, UTF-16 or Western Windows.
+        The encoding of a text file, shapefile or R file that does not state its own.
 
     Examples
     --------
@@ -68,33 +70,52 @@ def read_points(
 
 
 def _read(source: Any, options: TableOptions, crs: Any) -> gpd.GeoDataFrame:
-    x, layer, decimal = options.columns.x, options.part, options.decimal
-    if is_path(source) and is_table(path := existing(source)) and not is_geoparquet(path):
-        tables = read_tables(path, options)
-        if len(tables) > 1:
-            raise ValueError(
-                f"{path.name} has points in {listing(tables)}. Choose one with layer=."
-            )
-        [table] = tables.values()
-        return _from_table(table, options.columns, crs)
+    x, layer = options.columns.x, options.part
+    if is_path(source) and kind_of(path := existing(source)) in R_KINDS:
+        source = _r_points(path, options)
+    elif is_path(source) and is_table(path) and not is_geoparquet(path):
+        return _from_table(_only(read_tables(path, options), path), options.columns, crs)
     if is_path(source) or isinstance(source, gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry):
-        shapes = read_shapes(source, layer=layer, crs=crs if x is None else None)
+        shapes = read_shapes(
+            source, layer=layer, crs=crs if x is None else None, encoding=options.encoding
+        )
         if x is None:
             return _single_points(shapes)
         source = pd.DataFrame(shapes.drop(columns=shapes.geometry.name))
     if isinstance(source, pd.DataFrame):
-        return _from_table(
-            RawTable(source, "The table", decimal, is_typed=True), options.columns, crs
-        )
+        points = _from_table(typed_table(source, "The table", options), options.columns, crs)
+        if "window" in source.attrs:
+            points.attrs["window"] = source.attrs["window"]
+        return points
     return gpd.GeoDataFrame(geometry=_geometry(checked_coordinates(source)), crs=as_crs(crs))
+
+
+def _only(parts: dict[str, Any], path: Path) -> Any:
+    if len(parts) > 1:
+        raise ValueError(f"{path.name} has points in {listing(parts)}. Choose one with layer=.")
+    [part] = parts.values()
+    return part
+
+
+def _r_points(path: Path, options: TableOptions) -> pd.DataFrame:
+    objects = r_objects(path, options.encoding)
+    frames = {name: frame for name, frame in objects.items() if isinstance(frame, pd.DataFrame)}
+    found = {
+        name: frame
+        for name in chosen(list(frames), options.part, path)
+        if isinstance(frame := frames[name], gpd.GeoDataFrame) or options.columns.candidates(frame)
+    }
+    if not found:
+        raise options.columns.absent([c for frame in frames.values() for c in frame], path.name)
+    return _only(found, path).rename(columns=str).reset_index(drop=True)
 
 
 def _from_table(table: RawTable, columns: CoordinateColumns, crs: Any) -> gpd.GeoDataFrame:
     pair = columns.pair(list(table.cells.columns), table.where)
-    xy = {name: table.numbers(name, words_missing=True) for name in pair}
-    coordinates = np.column_stack(list(xy.values()))
+    coordinates, in_degrees = table.coordinates(pair)
+    xy = dict(zip(pair, coordinates.T.copy(), strict=True))
     coordinates[_total_rows(table.cells, coordinates)] = np.nan
-    placed = np.isfinite(coordinates).all(axis=1)
+    placed = np.asarray(np.isfinite(coordinates).all(axis=1))
     frame = pd.DataFrame(
         {
             name: xy[name] if name in xy else table.typed(name, placed)
@@ -103,7 +124,7 @@ def _from_table(table: RawTable, columns: CoordinateColumns, crs: Any) -> gpd.Ge
         index=table.cells.index,
     ).rename(columns={"geometry": "geometry_original"})
     # Projected coordinates are sometimes headed "long" and "lat" too.
-    if crs is None and are_degrees(*pair) and (np.abs(coordinates) > 360).mean() < 0.25:
+    if crs is None and in_degrees and (np.abs(coordinates) > 360).mean() < 0.25:
         crs = "EPSG:4326"
     return gpd.GeoDataFrame(frame, geometry=_geometry(coordinates), crs=as_crs(crs))
 

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import warnings
 import zipfile
 import zlib
 from dataclasses import dataclass
@@ -14,13 +13,13 @@ import pandas as pd
 from .._messages import listing
 from .columns import HEADER_ROWS, CoordinateColumns
 from .delimited import decode, split_cells
-from .numbers import TEXT, RawTable
+from .numbers import RawTable, trimmed
 from .paths import kind_of, reading
+from .r_objects import R_KINDS
 
 TEXT_KINDS = {".csv", ".tsv", ".txt", ".tab", ".dat"}
 _WORKBOOK_KINDS = {".xls", ".xlsx", ".xlsm", ".xlsb", ".ods"}
-_R_KINDS = {".rdata", ".rda", ".rds"}
-TABLE_KINDS = TEXT_KINDS | _WORKBOOK_KINDS | _R_KINDS | {".parquet"}
+TABLE_KINDS = TEXT_KINDS | _WORKBOOK_KINDS | R_KINDS | {".parquet"}
 _LARGEST_TEXT = 4 * 2**30
 
 
@@ -46,30 +45,25 @@ def is_table(path: Path) -> bool:
     return bool(kinds & TEXT_KINDS) and not kinds & {".shp", ".gpkg", ".geojson", ".tif"}
 
 
-def read_tables(source: Path | pd.DataFrame, options: TableOptions) -> dict[str, RawTable]:
-    """Every table of the source that has coordinate columns, by the name of its part."""
-    if isinstance(source, pd.DataFrame):
-        return {"": RawTable(source, "The table", options.decimal, is_typed=True)}
-    path = source
+def read_tables(path: Path, options: TableOptions) -> dict[str, RawTable]:
+    """Every table with coordinate columns in a file other than R's, by the name of its part."""
     kind = kind_of(path)
     if kind in _WORKBOOK_KINDS:
         return _sheets(path, options)
-    if kind in _R_KINDS:
-        return _typed_tables(_r_frames(path), path, options)
     if kind == ".parquet":
         with reading(path, "Parquet", ValueError, OSError):
             frame = pd.read_parquet(path)
-        return _typed_tables({path.stem: frame}, path, options)
+        return typed_tables({path.stem: frame}, path, options)
     tables = {}
     for name, data in _text_files(path, options).items():
         with reading(path, "text", UnicodeError, LookupError):
-            text = decode(data, options.encoding)
+            text = decode(data, options.encoding, name)
         cells, separator = split_cells(text, name, options.columns)
         tables[name] = RawTable(_under_header(cells), name, options.decimal, separator == ";")
     return tables
 
 
-def _chosen(names: list[str], part: str | int | None, path: Path) -> list[str]:
+def chosen(names: list[str], part: str | int | None, path: Path) -> list[str]:
     if part is None:
         return names
     if isinstance(part, int) and 0 <= part < len(names):
@@ -96,7 +90,7 @@ def _text_files(path: Path, options: TableOptions) -> dict[str, bytes]:
                 names = ["occurrence.txt"] if "occurrence.txt" in names else data or names
             return {
                 name: _within_limit(archive.open(name), path)
-                for name in _chosen(names, options.part, path)
+                for name in chosen(names, options.part, path)
             }
 
 
@@ -112,11 +106,11 @@ def _sheets(path: Path, options: TableOptions) -> dict[str, RawTable]:
 
     with reading(path, "a workbook", CalamineError, OSError):
         sheets = pd.read_excel(
-            path, sheet_name=None, header=None, dtype=str, na_filter=False, engine="calamine"
+            path, sheet_name=None, header=None, dtype=object, na_filter=False, engine="calamine"
         )
     tables = {}
-    for name in _chosen(list(sheets), options.part, path):
-        cells = sheets[name].astype(TEXT).fillna("")
+    for name in chosen(list(sheets), options.part, path):
+        cells = sheets[name].fillna("")
         start = options.columns.header_row(cells.head(HEADER_ROWS).to_numpy().tolist())
         if start is not None:
             where = f"sheet {name!r} of {path.name}"
@@ -129,7 +123,7 @@ def _sheets(path: Path, options: TableOptions) -> dict[str, RawTable]:
 
 def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     """Name the columns from the first row; drop empty rows and columns, and repeated headers."""
-    cells = cells.apply(lambda column: column.str.strip())
+    cells = pd.DataFrame({position: trimmed(column) for position, column in cells.items()})
     header, body = cells.iloc[0], cells.iloc[1:]
     filled = body != ""
     body = body.loc[
@@ -137,34 +131,24 @@ def _under_header(cells: pd.DataFrame) -> pd.DataFrame:
     ]
     names: list[str] = []
     for position in body.columns:
-        name = header[position] or f"unnamed {position + 1}"
+        name = str(header[position]) or f"unnamed {position + 1}"
         # A bracket keeps a repeated coordinate column in view as a second candidate.
         names.append(f"{name} (column {position + 1})" if name in names else name)
     return body.set_axis(names, axis=1).reset_index(drop=True)
 
 
-def _r_frames(path: Path) -> dict[str, pd.DataFrame]:
-    import rdata
-
-    # The parser raises errors of many kinds on a damaged file.
-    with reading(path, "R data", Exception), warnings.catch_warnings():
-        # Classes such as Date and tibble are read as what lies beneath them.
-        warnings.filterwarnings("ignore", "Missing constructor|Unknown encoding")
-        is_single = kind_of(path) == ".rds"
-        objects = {path.stem: rdata.read_rds(path)} if is_single else rdata.read_rda(path)
-    return {
-        str(name): frame.rename(columns=str).reset_index(drop=True)
-        for name, frame in objects.items()
-        if isinstance(frame, pd.DataFrame)
-    }
+def typed_table(frame: pd.DataFrame, where: str, options: TableOptions) -> RawTable:
+    return RawTable(frame, where, options.decimal, is_typed=True)
 
 
-def _typed_tables(
+def typed_tables(
     frames: dict[str, pd.DataFrame], path: Path, options: TableOptions
 ) -> dict[str, RawTable]:
     tables = {
-        name: RawTable(frames[name], path.name, options.decimal, is_typed=True)
-        for name in _chosen(list(frames), options.part, path)
+        name: typed_table(
+            frames[name].rename(columns=str).reset_index(drop=True), path.name, options
+        )
+        for name in chosen(list(frames), options.part, path)
         if options.columns.candidates(frames[name].columns)
     }
     if not tables:

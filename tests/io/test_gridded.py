@@ -117,3 +117,63 @@ def test_text_columns_are_classes(read):
 def test_tables_that_are_refused(read, table, message):
     with pytest.raises(ValueError, match=message):
         read(table)
+
+
+def repeated(*cells):
+    return np.resize(np.array(cells, dtype=object), len(CENTRES))
+
+
+def test_a_data_frame_and_its_factors():
+    assert_clean(sdr.read_covariates(CENTRES))
+    layers = sdr.read_covariates(CENTRES.assign(zone=pd.Categorical(repeated(4, 9))))
+    assert layers.categorical == ["zone"]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"OBJECTID": range(7, 1257)},
+        {"Comments": repeated("dry", "wet")},
+        {"who": repeated("Ana", None, None)},
+        {"label": [f"Q{n}" for n in range(1250)]},
+        {"Zn": np.nan},
+    ],
+)
+def test_columns_that_are_no_layers(read, column):
+    with pytest.warns(sdr.DataWarning, match=f"Left out '{next(iter(column))}'"):
+        assert_clean(read(CENTRES.assign(**column)))
+
+
+@pytest.mark.filterwarnings("error::spatialsdr.DataWarning")
+def test_class_names_that_look_like_numbers(read):
+    table = CENTRES.assign(
+        a=repeated("10YR", "5Y"), soil_code=repeated("2.1", "2.10"), habitat_id=repeated(1, 2)
+    )
+    layers = read(table)
+    assert layers.at([[10, 30]]).iloc[0].tolist()[1:] == ["5Y", "2.10", 2]
+    with pytest.warns(sdr.DataWarning, match="'3,4'.*classes"):
+        assert read(CENTRES.assign(a=repeated("3", "3,4"))).categorical == ["a"]
+
+
+@pytest.mark.parametrize(
+    "cells", [("4", "<LOD", "<LOD"), ("0.5", "low", "low"), ("5%", "7%", "9%"), ("<1", ">5")]
+)
+def test_spoilt_measurements_are_classes_only_on_request(read, cells):
+    table = CENTRES.assign(Mo=repeated(*cells))
+    with pytest.raises(ValueError, match=r"column 'Mo'.*categorical="):
+        read(table)
+    assert read(table, categorical="Mo").at([[10, 30]])["Mo"][0] == cells[1]
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_quadrat_numbers(read, first):
+    numbered = CENTRES.assign(x=CENTRES.x // 20 + first, y=CENTRES.y // 20 + first)
+    assert_clean(read(numbered, cell_size=20))
+    with (
+        pytest.warns(sdr.DataWarning, match="cell_size=")
+        if first
+        else pytest.raises(ValueError, match="cell_size=")
+    ):
+        read(numbered)
+    with pytest.raises(ValueError, match="number the quadrats"):
+        read(CENTRES, cell_size=20)

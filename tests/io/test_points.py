@@ -72,6 +72,7 @@ def test_ways_of_saving_text(tmp_path, way):
     assert_clean(from_text(tmp_path, TEXTS[way]))
 
 
+@pytest.mark.filterwarnings("ignore:.*read as windows-1252")
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_encodings(tmp_path, encoding):
     assert_clean(from_text(tmp_path, CLEAN.encode(encoding)))
@@ -230,3 +231,102 @@ def test_units_and_totals_are_not_places_and_leave_numbers_numbers(tmp_path):
 def test_an_ambiguous_column_stays_text_and_is_named(tmp_path):
     with pytest.warns(sdr.DataWarning, match="'1,850' in column 'dbh'"):
         assert from_text(tmp_path, 'x,y,dbh\n1,2,"1,850"\n')["dbh"][0] == "1,850"
+
+
+def test_a_guessed_encoding_is_named(tmp_path):
+    with pytest.warns(sdr.DataWarning, match="windows-1252.*encoding="):
+        from_text(tmp_path, "x,y,sp\n1,2,οξιά".encode("cp1253"))
+    points = gpd.GeoDataFrame({"sp": ["οξιά "]}, geometry=[shapely.Point(1, 2)], crs=2100)
+    points.to_file(tmp_path / "a.shp", encoding="cp1253")
+    assert not sdr.read_points(tmp_path / "a.shp").attrs
+    (tmp_path / "a.cpg").unlink()
+    with pytest.warns(sdr.DataWarning, match="ISO-8859-1.*encoding="):
+        sdr.read_points(tmp_path / "a.shp")
+    assert sdr.read_points(tmp_path / "a.shp", encoding="cp1253")["sp"][0] == "οξιά"
+
+
+def test_cells_of_a_workbook_keep_their_types(tmp_path):
+    cells = {
+        "x": [1.125, "2,5"],
+        "y": [3, 4],
+        "dbh": [2.375, "NA"],
+        "plot": ["7", "8"],
+        "seen": pd.to_datetime(["2020-03-04", None]),
+    }
+    pd.DataFrame(cells).to_excel(tmp_path / "a.xlsx", index=False)
+    points = sdr.read_points(tmp_path / "a.xlsx", decimal=",")
+    assert coordinates(points) == [[1.125, 3], [2.5, 4]]
+    np.testing.assert_equal(points["dbh"].to_numpy(), [2.375, np.nan])
+    assert points["plot"].tolist() == ["7", "8"]
+    assert points["seen"].dt.month.dropna().tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '"x" "y" "sp"\n"7" 1.5 2 "a"\n"9" 3 4 "b"\n"12" 5 6 NA\n',
+        "x\ty\n1\t1.5\t2\n2\t3\t4\n3\t5\t6\n",
+        '"x";"y";"note"\n"4";1,5;2;\n"5";3;4;\n"8";5;6;\n',
+        "id,x,y\n1,1.5,2,\n2,3,4,\n3,5,6,\n",
+    ],
+)
+def test_row_names_without_a_heading(tmp_path, text):
+    assert coordinates(from_text(tmp_path, text)) == [[1.5, 2], [3, 4], [5, 6]]
+
+
+def test_codes_are_not_merged_or_made_numbers(tmp_path):
+    text = 'x,y,tag,dbh,stems\n1.5,2,4.2,3.5,"1,2"\n3,4,4.20,3.50,3\n'
+    with pytest.warns(sdr.DataWarning) as heard:
+        points = from_text(tmp_path, text)
+    assert points[["tag", "dbh", "stems"]].to_numpy().tolist() == [
+        ["4.2", 3.5, "1,2"],
+        ["4.20", 3.5, "3"],
+    ]
+    assert ["'3.50'" in str(heard[0].message), "'1,2'" in str(heard[1].message)] == [True, True]
+    assert from_text(tmp_path, text.replace("3.50", "3"), decimal=",")["stems"].tolist() == [1.2, 3]
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat"),
+    [
+        ("0°30'36\"W", "12°15'S"),
+        ("W 0 30.6", "S 12 15 00"),
+        ("-0:30:36", "−12º 15′"),
+        ("0,51 w", "12.25°S"),
+    ],
+)
+def test_degrees_minutes_and_seconds(tmp_path, lon, lat):
+    points = from_text(tmp_path, f"lon;lat\n{lon};{lat}\n1;2\n")
+    np.testing.assert_allclose(coordinates(points), [[-0.51, -12.25], [1, 2]])
+
+
+@pytest.mark.parametrize("lat", ["12°75'N", "12°15'E", "-12°15'N", "95°N", "12.5°10'N"])
+def test_impossible_angles(tmp_path, lat):
+    with pytest.raises(ValueError, match="column 'lat'"):
+        from_text(tmp_path, f"lon,lat\n1,{lat}\n")
+
+
+def test_layers_of_a_zipped_project(tmp_path):
+    shapes = {
+        "nests": shapely.Point(1, 2),
+        "core": shapely.box(0, 0, 3, 4),
+        "all": shapely.box(0, 0, 5, 5),
+    }
+    layers = sdr.Covariates.from_arrays({"a": np.eye(3)}, (0, 0, 9, 9), 32617)
+
+    def zipped(*names):
+        with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+            for name in names:
+                gpd.GeoSeries([shapes[name]], crs=32617).to_file(tmp_path / f"{name}.shp")
+                for part in tmp_path.glob(f"{name}.*"):
+                    archive.write(part, f"my project/{name}/{part.name}")
+        return tmp_path / "a.zip"
+
+    nests = sdr.read_points(zipped("nests", "core"), layer="nests")
+    assert sdr.SpatialScene(nests, layers, window=zipped("nests", "core")).window.area == 12
+    with pytest.raises(ValueError, match=r"'core', 'all'.*window_layer="):
+        sdr.SpatialScene(nests, layers, window=zipped(*shapes))
+    assert (
+        sdr.SpatialScene(nests, layers, window=tmp_path / "a.zip", window_layer="all").window.area
+        == 25
+    )

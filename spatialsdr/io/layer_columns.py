@@ -1,0 +1,92 @@
+"""Which columns of a gridded table are layers, and whether of amounts or of classes."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from .._messages import listing, tell
+from .._types import Array
+from .columns import plain_name
+from .numbers import RawTable, UnreadableNumberError
+
+_ROW_LABEL = (
+    r"(\w*id|index|rows?|rownames?|row(number|no)|no|nr|number|x\d*|quadrat|plot|sample|cell)"
+)
+_REMARK = r"(remark|note|comment|observation)s?"
+# "<0.1", "4.5 mg", or a laboratory's word for too little to measure.
+_MEASURED = r"[^\w\s]\s*\.?\d.*|\d*\.\d.*|(?i:[<b]\.?[dl]\.?[dlo]?\.?|<? ?lo[dq]|trace|below .*)"
+_MOST_CLASSES = 30
+
+
+def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -> dict[str, Array]:
+    """The values of the named columns that are layers. The user has listed `classes` as such."""
+    filled = {name: table.filled(name) for name in names}
+    fullest = max((len(cells) for cells in filled.values()), default=0)
+    layers, left_out = {}, []
+    for name, cells in filled.items():
+        if name in classes or not _is_bookkeeping(name, cells, fullest):
+            layers[name] = _values(table, name, cells, name in classes)
+        elif name != "unnamed 1":  # Where R and pandas put their row numbers.
+            left_out.append(name)
+    if left_out:
+        tell(
+            f"Left out {listing(left_out)} of {table.where}: IDs, dates, remarks and empty columns "
+            "are no layers. Rename a column of amounts to keep it, or list one in categorical=."
+        )
+    return layers
+
+
+def _is_bookkeeping(name: str, cells: pd.Series, fullest: int) -> bool:
+    if cells.empty or cells.dtype.kind == "M" or re.fullmatch(_REMARK, plain_name(name)):
+        return True
+    if cells.dtype.kind == "f" and (cells % 1 != 0).any():
+        return False
+    is_label = re.fullmatch(f"{_ROW_LABEL}|unnamed\\d+|", plain_name(name))
+    if is_label and cells.is_unique and not cells.astype(str).str.contains(r"[.,]\d*[1-9]").any():
+        return True
+    if cells.dtype.kind in "iufb" or not cells.astype(str).str.match(r"[^\W\d]").all():
+        return False
+    # Words in few rows would leave the other cells without a value, and so out of the window.
+    return 2 * len(cells) < fullest or (len(cells) > _MOST_CLASSES and cells.is_unique)
+
+
+def _values(table: RawTable, name: str, cells: pd.Series, is_listed: bool) -> Array:
+    if isinstance(cells.dtype, pd.CategoricalDtype) or table.has_codes(name, is_listed=is_listed):
+        return _class_names(table, name)
+    try:
+        values = table.numbers(name)
+    except UnreadableNumberError as fault:
+        if is_listed or _are_classes(cells.astype(str), fault):
+            return _class_names(table, name)
+        raise ValueError(f"{fault} If the column holds classes, list it in categorical=.") from None
+    table.tell_of_mergers(name)
+    if len(values) > _MOST_CLASSES and values[0] in (0, 1) and (np.diff(values) == 1).all():
+        tell(f"Column {name!r} of {table.where} counts the rows. Remove it unless it is a layer.")
+    return values
+
+
+def _are_classes(cells: pd.Series, fault: ValueError) -> bool:
+    """Whether a column that is not all numbers holds names, and not spoilt measurements."""
+    is_number = cells.str.fullmatch(r"[+-]?\d+")
+    words = cells[~is_number].drop_duplicates()
+    endings = words.str.extract(r"^\d[\d,]*(\D+)$")[0]
+    has_unit = len(words) > 2 and endings.notna().all() and endings.nunique() == 1
+    if has_unit or words.str.fullmatch(_MEASURED).any():
+        return False
+    if not is_number.any() and not words.str.fullmatch(r"[\d,]+").any():
+        return True
+    if (
+        cells.nunique() > _MOST_CLASSES
+        or is_number.mean() > 0.9
+        or words.str.contains(r",\d{3}").any()
+    ):
+        return False
+    tell(f"{fault} As it stands, the column is read as classes.")
+    return True
+
+
+def _class_names(table: RawTable, name: str) -> Array:
+    text = table.text(name)
+    return text.where(text != "NA").to_numpy(dtype=object, na_value=None)
