@@ -25,12 +25,23 @@ _LONG = 100
 _NULL = RObject(parse_r_object_info(RObjectType.NILVALUE.value), None, None, None)
 
 
+def _sequence(state: RObject) -> tuple[Any, np.ndarray]:
+    """rdata's own cuts a descending sequence, such as 9:1, short."""
+    count, first, step = state.value
+    return parse_r_object_info(RObjectType.INT.value), (first + step * np.arange(count)).astype(
+        np.int32
+    )
+
+
+_COMPACT_FORMS = {**DEFAULT_ALTREP_MAP, b"compact_intseq": _sequence}
+
+
 def parse_r(data: bytes, encoding: str | None) -> RData:
     """The objects of an .rds or .rdata file. `encoding` is for text that R left unmarked."""
     data = _DECOMPRESSORS.get(data[:2], bytes)(data)
     if start := re.match(rb"(RDX[23]\n)?X\n", data):
         return _Parser(data[start.end() :], encoding).parse_all()
-    return parse_data(data)
+    return parse_data(data, altrep_constructor_dict=_COMPACT_FORMS)
 
 
 class _Parser(ParserXDR):
@@ -38,7 +49,7 @@ class _Parser(ParserXDR):
 
     def __init__(self, data: bytes, encoding: str | None) -> None:
         super().__init__(
-            memoryview(data), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP
+            memoryview(data), expand_altrep=True, altrep_constructor_dict=_COMPACT_FORMS
         )
         self.data, self.encoding = data, encoding
 
