@@ -10,8 +10,11 @@ import signal
 import sys
 from collections import Counter
 from pathlib import Path
+from subprocess import Popen
 
 import numpy as np
+
+from spatialsdr.io.staging import remove_leftovers
 
 OPERATIONS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "subprocess.Popen"}
 
@@ -56,8 +59,6 @@ def full_disk(room, fatal=False):
 def on_each_operation(react):
     sys.addaudithook(lambda event, _: event in OPERATIONS and react())
     # Waiting for the process that moves the files raises no audit event of its own.
-    from subprocess import Popen
-
     wait = Popen.communicate
     Popen.communicate = lambda *given, **named: (react(), wait(*given, **named))[1]
 
@@ -95,6 +96,9 @@ def inject(work, folder, count, seed=0, read=contents):
         if kind == "full":
             assert status == (left == old)
             assert not list(folder.glob(".*"))
+        remove_leftovers(folder)
+        assert read(folder) == left
+        assert not list(folder.glob(".*"))
         tally[kind, "old" if left == old else "new"] += 1
     shutil.rmtree(backup)
     return tally

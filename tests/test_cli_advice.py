@@ -16,6 +16,8 @@ import spatialsdr as sdr
 from spatialsdr.cli import flags, inputs, main
 from spatialsdr.cli.arguments import parser
 
+pytestmark = pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
+
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):

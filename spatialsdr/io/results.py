@@ -12,12 +12,11 @@ from .staging import Stage, require_replaceable, staging
 MAPS = ("predictors.tif", "intensity.tif", "suitability.tif")
 PREDICTED = (*MAPS, "extrapolation.tif")
 _OF_ANY_FIT = ("report.html", "dropped.csv")
-FITTED = (
-    *_OF_ANY_FIT,
-    *MAPS,
+_OF_ONE_FIT = (
     *("model.sdr", "loadings.csv", "intervals.csv", "effects.csv"),
     *("predictors.png", "scatter.png", "loadings.png"),
 )
+FITTED = (*_OF_ANY_FIT, *MAPS, *_OF_ONE_FIT)
 GROUPED = (*_OF_ANY_FIT, "groups.csv", "distances.csv", "differences.csv", "gradients.tif")
 GROUP_FOLDERS = ("predictors", "models")
 
@@ -57,11 +56,12 @@ class Results:
 def replacing_results(
     folder: Path, names: tuple[str, ...], *, overwrite: bool, model: Path | None = None
 ) -> Iterator[Results]:
-    """`names` are those that the run may write. Maps from a `model` saved here leave its fit be."""
+    """`names` are those that the run may write. If `model` is a result here, its fit stays."""
     if folder.exists() and not folder.is_dir():
         raise ValueError(f"--out must be a folder; {folder} is a file.")
-    own = model is not None and model.resolve().is_relative_to(folder.resolve())
     with staging(folder) as stage, recording_inputs() as inputs:
+        earlier = {(folder / name).resolve() for name in earlier_results(folder)}
+        own = model is not None and model.resolve() in earlier
         results = Results(folder, names, overwrite, stage, inputs, own)
         results.require_room()
         yield results
@@ -74,10 +74,11 @@ def replacing_results(
 
 
 def earlier_results(folder: Path) -> list[str]:
-    """The names that earlier runs may have left, going by the files that each kind always has."""
-    names = []
-    if any((folder / name).is_file() for name in ("predictors.tif", "loadings.csv", "model.sdr")):
-        names += [*FITTED, *PREDICTED]
+    """The names that earlier runs may have left. A lone file of such a name is the user's."""
+    names: list[str] = []
+    for signs, whole in ((_OF_ONE_FIT, FITTED), (PREDICTED, PREDICTED)):
+        if sum((folder / name).is_file() for name in signs) > 1:
+            names += whole
     if (listed := _listed_files(folder / "groups.csv")) is not None:
         names += [*GROUPED, *listed]
     return names

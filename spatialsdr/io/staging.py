@@ -18,7 +18,7 @@ from .._types import FilePath
 from . import renames
 
 _PREFIX, _LOCK, _PLAN = ".spatialsdr-partial-", "lock", "renames.json"
-_SECONDS_TO_LOCK = 60
+_SECONDS_TO_LOCK = 0.2
 # What GDAL, a GIS or SQLite keeps beside a file, and would take to describe its successor.
 _SIDE_FILES = (
     *(".aux.xml", ".aux", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".vat.dbf", ".vat.cpg"),
@@ -54,7 +54,7 @@ class Stage:
         for path in replaced:
             require_replaceable(path, overwrite=True)
         sides = [Path(f"{path}{ending}") for path in replaced for ending in _SIDE_FILES]
-        old = {*filter(os.path.lexists, replaced), *filter(Path.is_file, sides)}
+        old = {*filter(os.path.lexists, replaced), *filter(os.path.isfile, sides)}
         arrivals = [(self.new / path.relative_to(folder), path) for path in targets]
         for source, _ in arrivals:
             _flush(source)
@@ -125,10 +125,12 @@ def remove_leftovers(folder: Path) -> bool:
     for stage in map(Stage, list(folder.glob(f"{_PREFIX}*"))):
         # A stage that is locked is in use, and one that cannot be opened is another user's.
         with suppress(OSError):
-            if stage.new.exists() or time.time() - stage.root.stat().st_mtime > _SECONDS_TO_LOCK:
-                with FileLock(stage.root / _LOCK, blocking=False):
-                    found = True
-                stage.discard()
+            if not stage.new.exists():
+                # Its owner may have made it just now.
+                time.sleep(_SECONDS_TO_LOCK)
+            with FileLock(stage.root / _LOCK, blocking=False):
+                found = True
+            stage.discard()
     return found
 
 

@@ -124,6 +124,13 @@ def test_a_stage_in_use_is_no_leftover():
     assert set(contents("out", hidden=True)) == {"notes.txt", "slow", "quick"}
 
 
+def test_a_killed_demo_does_not_use_up_a_folder_name(monkeypatch):
+    Path("spatialsdr-demo/.spatialsdr-partial-cut").mkdir(parents=True)
+    monkeypatch.setattr("spatialsdr.cli.commands._fit", lambda _, run: (run.new / "a").touch())
+    assert run("demo") == 0
+    assert [path.name for path in Path("spatialsdr-demo").iterdir()] == ["a"]
+
+
 def test_a_folder_is_never_overwritten():
     with pytest.raises(IsADirectoryError):
         write_bytes(b"", "out", overwrite=True)
@@ -142,8 +149,9 @@ def test_a_run_removes_the_last_runs_files_and_no_others():
     assert set(contents("out", hidden=True)) == maps | set(mine)
     assert not Path("out/predictors").exists()
     Path("out/groups.csv").write_text("herd,size\n1,40\n")
+    fitted().save("out/model.sdr")
     assert run("predict u.sdr layers --overwrite --out out") == 0
-    assert Path("out/groups.csv").exists()
+    assert {"groups.csv", "model.sdr"} <= set(contents("out"))
 
 
 @pytest.mark.parametrize(
