@@ -3,6 +3,7 @@
 import inspect
 import re
 import shlex
+import warnings
 from pathlib import Path
 
 import geopandas as gpd
@@ -16,8 +17,6 @@ import spatialsdr as sdr
 from spatialsdr.cli import flags, inputs, main
 from spatialsdr.cli.arguments import parser
 
-pytestmark = pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
-
 
 @pytest.fixture(autouse=True)
 def project(tmp_path, monkeypatch):
@@ -28,7 +27,10 @@ def project(tmp_path, monkeypatch):
 
 
 def scene(arguments):
-    return inputs.read_scene(parser().parse_args(["fit", *shlex.split(arguments), "--out", "out"]))
+    with warnings.catch_warnings(action="ignore", category=sdr.DataWarning):
+        return inputs.read_scene(
+            parser().parse_args(["fit", *shlex.split(arguments), "--out", "out"])
+        )
 
 
 def refusal(arguments, capsys):
@@ -91,6 +93,15 @@ def test_nodata_can_differ_between_layers_and_bias(capsys):
     arguments = "points.csv a.tif --bias effort.tif"
     advice = re.search(r"--bias-nodata=[^\s,]+", refusal(f"fit {arguments}", capsys))[0]
     assert scene(f"{arguments} {advice}").sample().coordinates[:, 0].min() >= 500
+
+
+def test_classes_can_be_named():
+    write_raster("cover.tif", np.where(smooth(1) > 0, 4, 9).astype("uint8"))
+    write_raster("zone.tif", np.where(smooth(2) > 0, 1, 2).astype("uint8"))
+    advice = flags.reworded("categorical={'cover': {code: name}}", flags.LAYERS)
+    typed = advice.replace("CODE:NAME,...", "4:wet, open,9:dry")
+    layers = scene(f"points.csv cover.tif zone.tif {typed} --categorical zone").covariates
+    assert layers.class_names == {"cover": {4: "wet, open", 9: "dry"}, "zone": {}}
 
 
 def test_absences_are_kept_with_the_flag_that_the_note_names(capsys):

@@ -106,6 +106,12 @@ def missing_values(text: str) -> tuple[str, list[float]]:
     return name, numbers(values)
 
 
+def classes(text: str) -> tuple[str, dict[float, str]]:
+    """A layer's name, and any names for its codes: "cover=1:forest,2:crop"."""
+    name, *parts = re.split(r"[=,]\s*(-?\d+(?:\.\d+)?):", text)
+    return name, dict(zip(map(float, parts[::2]), parts[1::2], strict=True))
+
+
 _KEYWORDS: dict[str, dict[str, Any]] = {
     "x": {"metavar": "COLUMN", "help": "a table's column of x or longitude"},
     "y": {"metavar": "COLUMN", "help": "a table's column of y or latitude"},
@@ -115,8 +121,9 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
     "encoding": {"metavar": "NAME", "help": "such as cp1250"},
     "categorical": {
         "metavar": "NAME",
+        "type": classes,
         "action": "append",
-        "help": "a layer of classes; repeatable",
+        "help": "a layer of classes, with any names as in cover=1:forest,2:crop; repeatable",
     },
     "sheet": {"metavar": "NAME", "help": "the sheet, if a workbook has several grids"},
     "anchor": {"choices": ["centre", "corner"], "help": "what a table's x and y are"},

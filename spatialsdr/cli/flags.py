@@ -35,7 +35,8 @@ BOARD = _flags("cell_size")
 ANALYSIS = SCENE | BOARD | _flags("min_events given") | {"n_components": "--components"}
 
 _current: ContextVar[Flags] = ContextVar("flags", default=ANALYSIS)
-_PLACES = {
+_PHRASES = {
+    "{code: name}": "CODE:NAME,...",
     "See scene.dropped.": "See dropped.csv.",
     "The extrapolation(...) method": "extrapolation.tif",
 }
@@ -56,7 +57,7 @@ def speaking_of(flags: Flags) -> Iterator[None]:
 def reworded(message: str, flags: Flags | None = None) -> str:
     """Python's keywords as flags."""
     flags = flags or _current.get()
-    for python, command_line in _PLACES.items():
+    for python, command_line in _PHRASES.items():
         message = message.replace(python, command_line)
 
     def flag(match: re.Match[str]) -> str:

@@ -61,6 +61,8 @@ def _read(read: Callable[..., Any], source: Any, flags: Flags, options: argparse
     own = {name: getattr(options, flag[2:].replace("-", "_")) for name, flag in flags.items()}
     settings = {name: getattr(options, name) for name in SHARED}
     settings |= {name: value for name, value in own.items() if value is not None}
+    if "categorical" in settings:
+        settings["categorical"] = dict(settings["categorical"])
     if "nodata" in settings:
         settings["nodata"] = _nodata(settings["nodata"], flags["nodata"])
     with speaking_of(flags):
