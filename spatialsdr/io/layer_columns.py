@@ -9,7 +9,7 @@ import pandas as pd
 from .._messages import listing, tell
 from .._types import Array
 from .columns import plain_name
-from .numbers import RawTable, UnreadableNumberError
+from .numbers import TEXT, RawTable, UnreadableNumberError
 
 _ROW_LABEL = (
     r"(\w*id|index|rows?|rownames?|row(number|no)|no|nr|number|x\d*|quadrat|plot|sample|cell)"
@@ -26,7 +26,7 @@ def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -
     fullest = max((len(cells) for cells in filled.values()), default=0)
     layers, left_out = {}, []
     for name, cells in filled.items():
-        if name in classes or not _is_bookkeeping(name, cells, fullest):
+        if name in classes or not _is_bookkeeping(table, name, cells, fullest):
             layers[name] = _values(table, name, cells, name in classes)
         elif name != "unnamed 1":  # Where R and pandas put their row numbers.
             left_out.append(name)
@@ -38,28 +38,34 @@ def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -
     return layers
 
 
-def _is_bookkeeping(name: str, cells: pd.Series, fullest: int) -> bool:
-    if cells.empty or cells.dtype.kind == "M" or re.fullmatch(_REMARK, plain_name(name)):
+def _is_bookkeeping(table: RawTable, name: str, cells: pd.Series, fullest: int) -> bool:
+    if cells.empty or cells.dtype.kind == "M":
         return True
     if cells.dtype.kind == "f" and (cells % 1 != 0).any():
         return False
     is_label = re.fullmatch(f"{_ROW_LABEL}|unnamed\\d+|", plain_name(name))
     if is_label and cells.is_unique and not cells.astype(str).str.contains(r"[.,]\d*[1-9]").any():
         return True
-    if cells.dtype.kind in "iufb" or not cells.astype(str).str.match(r"[^\W\d]").all():
+    if cells.dtype.kind in "iufb":
+        return False
+    are_words = cells.astype(str).str.match(r"[^\W\d]")
+    if re.fullmatch(_REMARK, plain_name(name)):
+        return bool(are_words.any())
+    if not are_words.all():
         return False
     # Words in few rows would leave the other cells without a value, and so out of the window.
-    return 2 * len(cells) < fullest or (len(cells) > _MOST_CLASSES and cells.is_unique)
+    is_sparse = 2 * _class_names(table, name).notna().sum() < fullest
+    return is_sparse or (len(cells) > _MOST_CLASSES and cells.is_unique)
 
 
 def _values(table: RawTable, name: str, cells: pd.Series, is_listed: bool) -> Array:
     if isinstance(cells.dtype, pd.CategoricalDtype) or table.has_codes(name, is_listed=is_listed):
-        return _class_names(table, name)
+        return _classes(table, name)
     try:
         values = table.numbers(name)
     except UnreadableNumberError as fault:
         if is_listed or _are_classes(cells.astype(str), fault):
-            return _class_names(table, name)
+            return _classes(table, name)
         raise ValueError(f"{fault} If the column holds classes, list it in categorical=.") from None
     table.tell_of_mergers(name)
     if len(values) > _MOST_CLASSES and values[0] in (0, 1) and (np.diff(values) == 1).all():
@@ -87,6 +93,20 @@ def _are_classes(cells: pd.Series, fault: ValueError) -> bool:
     return True
 
 
-def _class_names(table: RawTable, name: str) -> Array:
-    text = table.text(name)
-    return text.where(text != "NA").to_numpy(dtype=object, na_value=None)
+def _class_names(table: RawTable, name: str) -> pd.Series:
+    text = table.text(name).astype(TEXT)
+    # An accent may be stored as a character of its own, and look the same.
+    return text.mask(text.isin(["NA"])).str.normalize("NFC")
+
+
+def _classes(table: RawTable, name: str) -> Array:
+    names = _class_names(table, name)
+    distinct = names.dropna().drop_duplicates()
+    spellings = distinct.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    # Short codes, such as the soil horizons Bh and BH, may differ by case alone.
+    if len(alike := distinct[spellings.duplicated(keep=False) & (spellings.str.len() > 2)]):
+        tell(
+            f"{listing(alike)} in column {name!r} of {table.where} are separate classes. "
+            "Spell them alike if they are one."
+        )
+    return names.to_numpy(dtype=object, na_value=None)

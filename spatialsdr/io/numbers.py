@@ -84,11 +84,12 @@ class RawTable:
     def tell_of_mergers(self, name: str) -> None:
         tokens = _split(self.cells[name])[2]
         padded = tokens[_matches(tokens, _PADDED)]
-        if len(twins := padded[padded.str.rstrip("0").isin(tokens)]):
+        short = padded.str.rstrip("0")
+        if len(twins := tokens[tokens.isin(short)]):
             tell(
-                f"{twins.iloc[0].rstrip('0')!r} and {twins.iloc[0]!r} in column {name!r} of "
-                f"{self.where} are read as one number. If they are codes, end the column's "
-                "name with 'code'."
+                f"{twins.iloc[0]!r} and {padded[short == twins.iloc[0]].iloc[0]!r} in column "
+                f"{name!r} of {self.where} are read as one number. If they are codes, end the "
+                "column's name with 'code'."
             )
 
     def text(self, name: str) -> pd.Series:

@@ -177,3 +177,11 @@ def test_quadrat_numbers(read, first):
         read(numbered)
     with pytest.raises(ValueError, match="number the quadrats"):
         read(CENTRES, cell_size=20)
+
+
+def test_spellings_of_one_class(read):
+    names = repeated("none", "none", "none", "none", "forêt", "fore\u0302t", "Forêt")
+    with pytest.warns(sdr.DataWarning, match="'forêt', 'Forêt' in column 'cover'"):
+        layers = read(CENTRES.assign(cover=names, observations=repeated(0, 3)))
+    assert layers.names == ["pH", "cover", "observations"]
+    assert set(layers.at(CENTRES[["x", "y"]].to_numpy())["cover"]) == {"none", "forêt", "Forêt"}
