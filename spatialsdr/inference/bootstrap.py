@@ -82,7 +82,7 @@ def bootstrap(
         raise ValueError(
             "Only a linear fit has loadings to bootstrap. Use importance(fit) for this one."
         )
-    sample, recipe = fit.rows, fit.recipe
+    sample, recipe, start = fit.rows, fit.recipe, fit.estimator
     blocks = Blocks.of(fit.survey, sample, block_size)
     multiplier, loadings = blocks.multiplier(level), fit.loadings
     window = sample.X[sample.y == 0]
@@ -98,7 +98,7 @@ def bootstrap(
 
     def refit(drawn: Array) -> Array:
         rows = blocks.resample(drawn)
-        fitted = recipe.fit(rows)
+        fitted = recipe.fit(rows, start)
         return (
             deviations
             * linear_basis(fitted, rows.X)

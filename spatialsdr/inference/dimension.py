@@ -22,10 +22,10 @@ from .scores import gain_terms
 from .shift import shift_test
 
 _ESTIMATORS = {"cv": IndexModel, "cvbic": printed_wpsvm, "ratio": DR}
-# What a further predictor must gain, in standard errors.
-_MARGIN = 0.5
+# What a further predictor must gain: in standard errors, and as a share of the gain so far.
+_MARGIN, _LEAST_SHARE = 0.5, 0.1
 # The log prior odds against it, where there is evidence to weigh too.
-_PRIOR_ODDS = 1.5
+_PRIOR_ODDS = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,8 +65,9 @@ def select_dimension(
         By default IndexModel for "cv", the printed WPSVM for "cvbic" and DR for "ratio".
     method : {"cv", "cvbic", "ratio"}
         "cv" takes a further predictor only if it raises the held-out likelihood on a four-colour
-        chessboard by half a standard error; it alone can answer 0. For IndexModel, the
-        change in its log evidence, less 1.5, counts as so many standard errors too. "cvbic" is
+        chessboard by a tenth, and by half a standard error; it alone can answer 0. For IndexModel,
+        the change in its log evidence, discounted for clumping, counts as standard errors too.
+        "cvbic" is
         the dissertation's cross-validated BIC, and "ratio" the largest ratio of consecutive
         eigenvalues, as in spatstat's ``dimhat``.
     max_components : int
@@ -103,14 +104,15 @@ def held_out_dimension(
     rows = fit.rows
     squares = board.square_numbers(rows.coordinates)
 
-    def assess(count: int) -> tuple[Array, float]:
-        """Each square's held-out gain, and IndexModel's evidence from all rows."""
+    def assess(count: int) -> tuple[Array, float, float]:
+        """Each square's held-out gain, and IndexModel's evidence and dispersion on all rows."""
         sized, terms = fit.with_components(count), np.empty(len(rows))
         for fold in sized.folds(board, n_jobs):
             terms[fold.rows] = gain_terms(fold.log_odds, rows.y[fold.rows])
-        has_evidence = isinstance(fit.recipe.estimator, IndexModel)
-        evidence = sized.estimator.evidence_ if has_evidence else np.nan
-        return np.bincount(squares, terms) / rows.y.sum(), evidence
+        gains = np.bincount(squares, terms) / rows.y.sum()
+        if not isinstance(fit.recipe.estimator, IndexModel):
+            return gains, np.nan, 1.0
+        return gains, sized.estimator.evidence_, sized.estimator.link_.dispersion
 
     # Patches wider than the squares can leak between folds, which a shift is not fooled by.
     if alpha < 1:
@@ -120,21 +122,23 @@ def held_out_dimension(
     return _by_gain(map(assess, range(1, min(most, rows.X.shape[1]) + 1)))
 
 
-def _by_gain(results: Iterable[tuple[Array, float]]) -> Dimension:
+def _by_gain(results: Iterable[tuple[Array, float, float]]) -> Dimension:
     """Take dimensions until one fails. Squares, not events, are the replicates."""
 
     def total(parts: Array) -> tuple[float, float]:
         return float(parts.sum()), float(parts.std(ddof=1) * np.sqrt(len(parts)))
 
     chosen, best, rows = 0, np.zeros(1), [(0.0, 0.0, 0.0, 0.0, np.nan)]
-    for count, (parts, evidence) in enumerate(results, 1):
+    trust = 1.0
+    for count, (parts, evidence, dispersion) in enumerate(results, 1):
         improvement, error = total(parts - best)
         rows.append((*total(parts), improvement, error, evidence))
         support = improvement / (error + 1e-9) + np.nan_to_num(
-            evidence - rows[chosen][-1] - _PRIOR_ODDS
+            trust * (evidence - rows[chosen][-1]) - _PRIOR_ODDS
         )
-        if improvement > 0 and support > _MARGIN:
-            chosen, best = count, parts
+        if improvement > _LEAST_SHARE * best.sum() and support > _MARGIN:
+            # The evidence credits a predictor for any large clump that it happens to outline.
+            chosen, best, trust = count, parts, dispersion**-2
         # Two predictors may show together what neither shows alone.
         elif count >= 2:
             break

@@ -34,8 +34,8 @@ class ShiftTest(Displayed):
     n_shifts : int
     table : DataFrame
         For each numeric layer and each class, how far the ``mean`` of its ranks at the events, and
-        their ``spread`` (mean square), lie from what clumping explains, in standard deviations over
-        the shifts; and a ``pvalue`` adjusted for looking at all of them.
+        their ``spread`` (mean squared normal score), lie from what clumping explains, in
+        standard deviations over the shifts; and a ``pvalue`` adjusted for looking at all.
     given : list of str
     """
 

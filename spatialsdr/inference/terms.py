@@ -1,10 +1,11 @@
-"""What a test looks at: each layer's ranks and their squares, and each class."""
+"""What a test looks at: each layer's ranks and squared normal scores, and each class."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from .._types import Array
 from ..modelling.design import Design
@@ -58,7 +59,9 @@ class Terms:
             unusual = (column != np.median(column)).mean()
             weights.append(min(unusual / _COMMON, 1) ** 0.5)
             if len(ranking.knots) > 2:
-                maps[name, "spread"] = (ranks**2 - 1) / (ranks**2).std()
+                # Normal scores, since squared ranks would hardly tell the tails from the flanks.
+                squares = ndtri((ranks / np.sqrt(12) + 0.5).clip(0.005, 0.995)) ** 2
+                maps[name, "spread"] = (squares - squares.mean()) / squares.std()
                 weights.append(_SQUARE_WEIGHT * weights[-1])
         index = pd.MultiIndex.from_tuples(maps, names=["covariate", None])
         stacked = np.array(list(maps.values())).reshape(len(maps), len(table))

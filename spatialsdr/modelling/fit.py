@@ -13,6 +13,7 @@ from .._types import Array
 from ..reduction.index.link import Link
 from ..reduction.pipelines import final_step, predictors_of, with_components
 from ..spatial.layers.covariates import Covariates
+from ..spatial.sampling.dummies import default_count
 from ..spatial.sampling.folds import ChessboardSplit
 from .extrapolation import TrainingRange
 from .mapping import mapped_layers
@@ -24,6 +25,8 @@ from .survey import Survey
 
 # Refits of a census of more pixels than the first number get the second number of dummies.
 _MOST_PIXELS, _STAND_INS = 20_000, 8_000
+# The error of a check then lies in the clumping, and more events would only take longer.
+_MOST_EVENTS = 30_000
 
 
 @dataclass(frozen=True)
@@ -74,9 +77,17 @@ class Fit(Described):
         count = sampling.n_dummies or survey.domain.grid.size
         is_census = sampling.is_census or sampling.method == "pixels"
         if is_census and survey.background.records is None and count > _MOST_PIXELS:
-            count = max(_STAND_INS, 4 * survey.n_events)
-            return survey.draw(replace(sampling, n_dummies=count, method="halton"))
-        return self.sample.before_thinning or self.sample
+            count = max(_STAND_INS, default_count(survey.n_events))
+            rows = survey.draw(replace(sampling, n_dummies=count, method="halton"))
+        else:
+            rows = self.sample.before_thinning or self.sample
+        events = np.flatnonzero(rows.y)
+        if len(events) <= _MOST_EVENTS:
+            return rows
+        # Sorted by place, so that the order of the input changes nothing.
+        events = events[np.lexsort(rows.coordinates[events].T)]
+        kept = np.random.default_rng(sampling.seed).choice(events, _MOST_EVENTS, replace=False)
+        return rows.take(np.r_[kept, np.flatnonzero(rows.y == 0)])
 
     @cached_property
     def model(self) -> TableModel:

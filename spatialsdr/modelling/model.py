@@ -38,6 +38,8 @@ class TableModel(Described):
     percentiles: Array
     notes: list[str]
     clamps: bool = True
+    #: What the link takes its predictors from, if that is not the `reduction`.
+    source: Reduction | None = None
 
     @classmethod
     def of(
@@ -104,7 +106,7 @@ class TableModel(Described):
         return self.reduction(X, None if self.is_linear else self._limits)
 
     def log_intensity(self, X: pd.DataFrame) -> Array:
-        smooth = self.link(self.reduction(X, self._limits)) + self.log_scale
+        smooth = self.link((self.source or self.reduction)(X, self._limits)) + self.log_scale
         if not self.offsets.any():
             return smooth
         return smooth + self.reduction.cleaning.set_aside(X) @ self.offsets

@@ -42,9 +42,14 @@ class Recipe:
             sampling = replace(sampling, n_dummies=count)
         return cls(estimator, sampling)
 
-    def fit(self, rows: Sample) -> Any:
-        """A copy of the estimator, fitted to rows that are already thinned."""
-        return fit_copy(self.estimator, rows.X, rows.y, coordinates=rows.positions)
+    def fit(self, rows: Sample, start: Any = None) -> Any:
+        """A copy of the estimator, fitted to rows that are already thinned.
+
+        One that can goes on from the fitted `start`, which must not have seen held-out rows.
+        """
+        # After a screen, the columns need not be those that the start was fitted to.
+        offers = {} if start is None or hasattr(start, "steps") else {"start": start}
+        return fit_copy(self.estimator, rows.X, rows.y, coordinates=rows.positions, **offers)
 
 
 def link_of(fitted: Any, rows: Sample, seen: Sample) -> Link:

@@ -1,7 +1,8 @@
 """The recommended choices, made in order."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from ..inference.shift import ShiftTest, shift_test
 from ..inference.summary import ALPHA, Findings
 from ..inference.terms import layer_names
 from ..io.writers import write_bytes
+from ..model import Model
 from ..modelling.recipe import Recipe
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
 from ..reduction.pipelines import final_step
@@ -42,6 +44,10 @@ class Analysis(Displayed):
     fit : SceneFit
         Of the `method` chosen.
     method : str
+    model : Model
+        The fit's predictors, with the intensity and suitability of `map_fit`.
+    map_fit : SceneFit
+        KernelWPSVM's, unless an estimator was given or the `fit` predicts clearly better.
     test, test_given : ShiftTest
         Of all layers; and of the others, after any that were `given`.
     effects : Effects
@@ -60,6 +66,7 @@ class Analysis(Displayed):
 
     fit: SceneFit
     method: str
+    map_fit: SceneFit
     test: ShiftTest | None
     test_given: ShiftTest | None
     effects: Effects | None
@@ -70,6 +77,13 @@ class Analysis(Displayed):
     importance: pd.DataFrame | None
     notes: list[str]
     settings: dict[str, Any]
+
+    @cached_property
+    def model(self) -> Model:
+        if self.map_fit is self.fit:
+            return self.fit.model
+        own = self.map_fit.model
+        return replace(own, reduction=self.fit.reduction, source=own.reduction)
 
     @property
     def reading(self) -> Findings:
@@ -180,8 +194,10 @@ def analyze(
     if estimator is not None:
         rivals[method := type(final_step(estimator)).__name__] = unfitted(estimator, screened=False)
     comparison = attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
+    mapper = method
     if estimator is None and comparison is not None:
         method = steadiest({name: rivals[name] for name in ("IndexModel", "WPSVM", "DR")}, board)
+        mapper = steadiest({name: rivals[name] for name in ("KernelWPSVM", method)}, board)
     fit = rivals[method].completed()
     resampling = shared | {"n_resamples": n_resamples}
     intervals = (
@@ -198,6 +214,7 @@ def analyze(
         "chosen": "by held-out AUC"
         if estimator is None and comparison is not None
         else "in advance",
+        "intensity from": mapper,
         "dummies": int((fit.sample.y == 0).sum()),
         "chessboard square": board.cell_size,
         "resamples": n_resamples,
@@ -207,6 +224,7 @@ def analyze(
     return Analysis(
         fit,
         method,
+        rivals[mapper],
         test,
         test_given,
         ratios,

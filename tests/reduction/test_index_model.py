@@ -44,7 +44,7 @@ def test_gauss_newton_reaches_the_optimum_of_a_general_optimiser(make_pattern):
     X, y = make_pattern(400, 3)
     standard = ((X - X.mean(axis=0)) / X.std(axis=0, ddof=1)).T
     subset = Search(standard, np.cov(standard)).subset(range(3))
-    likelihood = Likelihood(y, HiddenField(np.arange(400) % 4, 3 * np.eye(4) + 1))
+    likelihood = Likelihood(y, np.ones(400), HiddenField(np.arange(400) // 100, 3 * np.eye(4) + 1))
     ours = Candidate.start(likelihood, subset, np.ones((3, 1)) / 3**0.5).optimized(1e-9)
 
     def loss(parameters):

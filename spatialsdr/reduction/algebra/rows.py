@@ -27,6 +27,12 @@ def map_rows(function: Callable[[Array], Array], X: Array, *, width: int) -> Arr
 
 def distinct_rows(X: Array) -> tuple[Array, Array]:
     """Return the index of one copy of each distinct row, and the number of its copies."""
+    order, starts = sorted_copies(X)
+    return order[starts], np.diff(starts, append=len(X))
+
+
+def sorted_copies(X: Array) -> tuple[Array, Array]:
+    """Return an order in which equal rows stand together, and where each run of them starts."""
     # Sorting one hash a row is many times faster than numpy.unique along an axis.
     multipliers = np.random.default_rng(0).integers(2**63, size=X.shape[1], dtype=np.uint64)
     multipliers = 2 * multipliers + 1
@@ -40,8 +46,7 @@ def distinct_rows(X: Array) -> tuple[Array, Array]:
     for block in row_blocks(len(suspects), X.shape[1]):
         before = suspects[block]
         is_first[before + 1] = (X[order[before]] != X[order[before + 1]]).any(axis=1)
-    starts = np.flatnonzero(is_first)
-    return order[starts], np.diff(starts, append=len(X))
+    return order, np.flatnonzero(is_first)
 
 
 def canonical_key(standardized: Array, is_event: Array) -> Array:

@@ -1,6 +1,7 @@
 """The estimator, and the order of its steps."""
 
 from dataclasses import replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,17 +9,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._messages import require_count
 from ..._types import Array
+from ..algebra.rows import canonical_key, draw_rows
 from ..algebra.spectrum import leading_directions
+from ..algebra.subspaces import subspace_distance
 from ..algebra.whitening import Whitening, fit_whitening, standardization
 from ..linear import PlacedReducer
 from ..moments.inverse import directional_matrix
-from .field import HiddenField
+from .field import squares_of
 from .fitting import Candidate, orthonormal
 from .link import Link
-from .logistic import Likelihood
-from .search import Search
+from .table import Table
 
 MOST_COMPONENTS = 6
+# The wide search sees at most so many events and dummies; the others then refine it.
+_SEARCH_EVENTS, _SEARCH_DUMMIES = 3000, 3000
+# Past this many events or dummies, clumping and not their number limits the accuracy.
+_MOST_OF_A_KIND = 100_000
+# A refit from a start adds or drops at most this many covariates.
+_WARM_CHANGES = 2
 
 
 class IndexModel(PlacedReducer):
@@ -66,6 +74,24 @@ class IndexModel(PlacedReducer):
         self.n_components = n_components
         self.select = select
 
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        coordinates: ArrayLike | None = None,
+        start: "IndexModel | None" = None,
+    ) -> Self:
+        """Learn the sufficient predictors; as for :class:`NNIR`, but `coordinates` are optional.
+
+        `start` is a fit of the same columns to similar rows. The search then goes on from its
+        covariates and directions, which is many times quicker.
+        """
+        self._start = start
+        try:
+            return super().fit(X, y, coordinates)
+        finally:
+            del self._start
+
     def log_odds(self, X: ArrayLike) -> Array:
         """The log intensity at any rows of covariates, up to a constant."""
         check_is_fitted(self, "link_")
@@ -84,47 +110,87 @@ class IndexModel(PlacedReducer):
         self.support_, self.evidence_ = np.zeros(X.shape[1], dtype=bool), 0.0
         if not len(varies):
             return np.zeros((0, 0))
-        standard = np.ascontiguousarray(((X - mean) * inverse_scale).T[varies])
-        search = Search(standard, correlation[np.ix_(varies, varies)])
-        fit = _dense_fit(search, is_event, int(self.n_components), self._positions(len(X)))
-        fit = (search.select(fit) if self.select else fit).optimized(tolerance=1e-3)
+        positions, correlation = self._positions(len(X)), correlation[np.ix_(varies, varies)]
+        standard = X[:, varies] - mean[varies]
+        standard *= inverse_scale[varies]
+        key = canonical_key(standard, is_event)
+        if positions is not None:
+            # Drawn evenly along this key, a few dummies still cover the window evenly.
+            key = squares_of(positions, _SEARCH_DUMMIES // 4)[0] + key / (2 * np.abs(key).max() + 1)
+
+        def table(most_events: int, most_dummies: int) -> Table:
+            draw, kinds = np.random.default_rng(0), (is_event, ~is_event)
+            rows = np.concatenate(
+                [
+                    draw_rows(np.flatnonzero(kind), key, most, draw)
+                    for kind, most in zip(kinds, (most_events, most_dummies), strict=True)
+                ]
+            )
+            at = None if positions is None else positions[rows]
+            return Table.of(standard[rows], correlation, is_event[rows], at)
+
+        start, count = self._start, int(self.n_components)
+        whole = table(_MOST_OF_A_KIND, _MOST_OF_A_KIND)
+        search = whole.search
+        if start is not None and start.components_.shape == (count, X.shape[1]):
+            loadings = start.components_.T[varies] / inverse_scale[varies, None]
+            fit = whole.continued(np.flatnonzero(start.support_[varies]), loadings)
+            if len(fit.subset.columns) < len(varies):
+                fit = search.stepwise(fit, set(), _WARM_CHANGES)
+        else:
+            fit = _cold_fit(table(_SEARCH_EVENTS, _SEARCH_DUMMIES), whole, count, self.select)
         self.evidence_ = search.merit(fit) - fit.likelihood.baseline
         self.support_[varies[list(fit.subset.columns)]] = True
         basis = whitening.inverse[:, varies] @ (inverse_scale[varies, None] * search.loadings(fit))
-        return basis @ (fit.link_slopes @ fit.link_slopes.T / len(X)) @ basis.T
+        trials = fit.likelihood.trials
+        return basis @ (fit.link_slopes * trials @ fit.link_slopes.T / trials.sum()) @ basis.T
 
 
-def _dense_fit(
-    search: Search, is_event: Array, n_components: int, positions: Array | None
-) -> Candidate:
+def _cold_fit(few: Table, whole: Table, n_components: int, select: bool) -> Candidate:
+    """Search widely on a few rows, and let all of them decide between the best answers."""
+    dense, search = _dense_fit(few, n_components), whole.search
+    fits = [whole.continued(np.array(dense.subset.columns), few.search.loadings(dense))]
+    if select and dense.subset.rank > n_components:
+        found = few.search.sparse(dense)
+        sparse = search.moved(
+            fits[0], search.subset(found.subset.columns), few.search.loadings(found)
+        )
+        fits.append(search.stepwise(sparse, set()))
+        # With many columns, a sparse answer can be the better start for the dense one too.
+        if subspace_distance(search.loadings(fits[0]), search.loadings(fits[1])) > 0.7:
+            fits.append(search.moved(fits[1], search.everything))
+    return max(fits, key=search.merit).optimized(tolerance=1e-3)
+
+
+def _dense_fit(table: Table, n_components: int) -> Candidate:
     """The best fit on all columns from several starts, then with clumping allowed for."""
-    everything = search.subset(range(len(search.standard)))
-    likelihood = Likelihood(is_event.astype(float), HiddenField.none(len(is_event)))
-    starts = _starts(everything.rows, is_event, min(n_components, everything.rank))
-    fits = [Candidate.start(likelihood, everything, start) for start in starts]
-    if positions is not None:
-        pilot = max(fits, key=lambda fit: fit.evidence)
-        field = HiddenField.estimate(positions, likelihood.y, pilot.chance)
-        pilot = replace(
-            pilot, likelihood=replace(likelihood, field=field), offsets=field.zeros
-        ).optimized()
-        likelihood = replace(pilot.likelihood, dispersion=pilot.dispersion(field.cells))
-        fits = [
-            replace(fit, likelihood=likelihood, offsets=pilot.offsets).optimized() for fit in fits
-        ]
-    return max(fits, key=lambda fit: fit.evidence)
+    everything, likelihood = table.search.everything, table.likelihood
+    counts = likelihood.y.astype(int), (likelihood.trials - likelihood.y).astype(int)
+    events, dummies = (np.repeat(everything.rows.T, count, axis=0) for count in counts)
+    starts = _starts(events, dummies, min(n_components, everything.rank))
+    fits = [Candidate.start(likelihood, everything, start, None, 1.0) for start in starts]
+    pilot, *others = sorted(fits, key=lambda fit: -fit.evidence)
+    best = table.with_clumping(pilot)
+    # Clumps can put the wrong start first, so a runner-up with other directions gets a turn.
+    rivals = [
+        replace(fit, likelihood=best.likelihood, offsets=best.offsets).optimized()
+        for fit in others[:1]
+        if subspace_distance(fit.directions, pilot.directions) > 0.5
+    ]
+    return max([best, *rivals], key=lambda fit: fit.evidence)
 
 
-def _starts(rows: Array, is_event: Array, k: int) -> list[Array]:
+def _starts(events: Array, dummies: Array, k: int) -> list[Array]:
     """DR's directions, which see peaks; its runner-up; and the mean shift, which sees trends."""
-    if k == len(rows):
+    rank = events.shape[1]
+    if k == rank:
         return [np.eye(k)]
-    window = fit_whitening(rows[:, ~is_event].T)
-    candidate = directional_matrix(window.apply(rows[:, is_event].T))
-    ranked = window.matrix @ leading_directions(candidate, k + 1, lambda: window.apply(rows.T))[1]
+    window = fit_whitening(dummies)
+    candidate = directional_matrix(window.apply(events))
+    ranked = window.matrix @ leading_directions(candidate, k + 1, lambda: window.apply(dummies))[1]
     # Too few dummies to whiten by leave DR short of directions.
-    ranked = np.hstack([ranked, np.eye(len(rows))])
-    shift = rows[:, is_event].mean(axis=1, keepdims=True)
+    ranked = np.hstack([ranked, np.eye(rank)])
+    shift = events.mean(axis=0)[:, None]
     starts = [
         ranked[:, :k],
         np.delete(ranked[:, : k + 1], k - 1, axis=1),

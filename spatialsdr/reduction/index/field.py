@@ -40,6 +40,13 @@ def _flattened(positions: Array) -> Array:
     return local[:, 1:] / np.sqrt((1 + local[:, :1] * np.sign(axes[0] @ middle)).clip(1e-9))
 
 
+def block_dispersion(cells: Array, rows: Array, excess: Array, noise: Array) -> float:
+    """How many times more the cells pull on whitened (n, p) rows than independent events would."""
+    rows = rows - np.average(rows, axis=0, weights=noise + 1e-12)
+    pulls = summing_matrix(cells) @ (excess[:, None] * rows)
+    return max(float((pulls**2).sum() / ((noise + 1e-12) @ (rows**2).sum(axis=1))), 1.0)
+
+
 def summing_matrix(cells: Array) -> sparse.csr_array:
     """Multiplying by it sums rows within cells."""
     return sparse.csr_array((np.ones(len(cells)), (cells, np.arange(len(cells)))))
@@ -47,7 +54,10 @@ def summing_matrix(cells: Array) -> sparse.csr_array:
 
 @dataclass(frozen=True)
 class HiddenField:
-    """A Gaussian prior, by its `precision`, for an offset to the log odds in each cell."""
+    """A Gaussian prior, by its `precision`, for an offset to the log odds in each cell.
+
+    The rows come in the order of their `cells`.
+    """
 
     cells: Array
     precision: Array
@@ -61,12 +71,13 @@ class HiddenField:
         return cls(np.zeros(n_rows, dtype=np.intp), np.array([[1e8]]))
 
     @classmethod
-    def estimate(cls, positions: Array, y: Array, chance: Array) -> "HiddenField":
-        """Choose the variance and reach that best explain the cells' excess of events."""
-        squares, shape = squares_of(positions, min(MOST_CELLS, max(int(y.sum()), 4)))
+    def estimate(
+        cls, squares: Array, shape: tuple[int, int], excess: Array, noise: Array
+    ) -> "HiddenField":
+        """Choose the variance and reach that best explain the squares' excess of events."""
         excess, noise = (
             np.bincount(squares, values, shape[0] * shape[1]).reshape(shape)
-            for values in (y - chance, chance * (1 - chance) + 1e-9)
+            for values in (excess, noise + 1e-9)
         )
         prior = FieldPrior.estimate(excess, noise, reaches=_RANGES, variances=_VARIANCES)
         occupied, cells = np.unique(squares, return_inverse=True)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ..._types import Array
 from ..algebra.whitening import COLLINEAR_VARIANCE
-from .field import summing_matrix
 from .link_basis import link_basis
 from .logistic import Expansion, Likelihood
 
@@ -69,16 +68,21 @@ class Candidate:
 
     @classmethod
     def start(
-        cls, likelihood: Likelihood, subset: Subset, directions: Array, offsets: Array | None = None
+        cls,
+        likelihood: Likelihood,
+        subset: Subset,
+        directions: Array,
+        offsets: Array | None = None,
+        tolerance: float = 0.1,
     ) -> "Candidate":
         """Fit from these directions and a level link."""
-        flat = link_basis(directions.shape[1]).flat(float(likelihood.y.mean()))
+        flat = link_basis(directions.shape[1]).flat(likelihood.share)
         offsets = likelihood.field.zeros if offsets is None else offsets
-        return cls(likelihood, subset, directions, flat, offsets).optimized()
+        return cls(likelihood, subset, directions, flat, offsets).optimized(tolerance)
 
     @property
-    def chance(self) -> Array:
-        return self.likelihood.chance(self.log_odds, self.offsets)
+    def misfit(self) -> tuple[Array, Array]:
+        return self.likelihood.misfit(self.log_odds, self.offsets)
 
     @cached_property
     def predictors(self) -> Array:
@@ -144,18 +148,10 @@ class Candidate:
             current = better
         return current
 
-    def dispersion(self, cells: Array) -> float:
-        """How many times more the cells' scores vary than independent events' would; at least 1."""
-        chance, rows = self.chance, self.subset.rows.T
-        weights = chance * (1 - chance) + 1e-12
-        rows = rows - np.average(rows, axis=0, weights=weights)
-        scores = summing_matrix(cells) @ ((self.likelihood.y - chance)[:, None] * rows)
-        return max(float((scores**2).sum() / (weights @ (rows**2).sum(axis=1))), 1.0)
-
     def added_value(self, extra: Array) -> Array:
         """A score statistic for each group of (groups, terms, n) further terms of the log odds."""
         groups, terms, _ = extra.shape
-        slopes = np.vstack([self._slopes, extra.reshape(groups * terms, -1)])
+        slopes = np.vstack([self._slopes, extra.reshape(groups * terms, -1)], dtype=np.float32)
         expansion = self.likelihood.expand(slopes, self.log_odds, self.offsets)
         _, gradient, curvature = self._system
         own = len(gradient)
@@ -193,10 +189,16 @@ class Candidate:
     @cached_property
     def _slopes(self) -> Array:
         """Derivatives of the log odds by the coefficients, then by turns out of the span."""
-        others = self._complement.T @ self.subset.rows
-        return np.vstack(
-            [self.features, (others[:, None] * self.link_slopes).reshape(-1, others.shape[1])]
-        )
+        size, (rank, k) = len(self.features), self.directions.shape
+        # Single precision halves the time of a step. A link alone is cheap, and stays exact.
+        dtype = np.float32 if rank > k else np.float64
+        slopes = np.empty((size + (rank - k) * k, len(self.log_odds)), dtype=dtype)
+        slopes[:size] = self.features
+        if rank > k:
+            others = (self._complement.T @ self.subset.rows).astype(dtype)
+            turns = slopes[size:].reshape(rank - k, k, -1)
+            np.multiply(others[:, None], self.link_slopes.astype(dtype), out=turns)
+        return slopes
 
     @cached_property
     def _prior(self) -> tuple[Array, Array]:
@@ -204,7 +206,9 @@ class Candidate:
         weighted = self._complement.T / self.subset.variances
         gradient = np.r_[self.coefficients, (weighted @ self.directions @ inverse).ravel()]
         curvature, size = np.eye(len(gradient)), len(self.coefficients)
-        curvature[size:, size:] = np.kron(weighted @ self._complement, inverse)
+        curvature[size:, size:] = (
+            (weighted @ self._complement)[:, None, :, None] * inverse[:, None]
+        ).reshape(len(gradient) - size, len(gradient) - size)
         return -gradient, curvature
 
     @cached_property

@@ -3,16 +3,19 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from ..._types import Array
 from ..algebra.rows import map_rows
 from ..algebra.whitening import Whitening, fit_whitening
-from .field import HiddenField, squares_of
+from .field import HiddenField, block_dispersion, squares_of
 from .fitting import Candidate, Subset
 from .link_basis import link_basis
 from .logistic import Likelihood
 
 _BLOCKS = 40
+# In standard deviations, for one, two and three predictors.
+_BIN_WIDTHS, _MANY_ROWS = (0.02, 0.1, 0.2), 5000
 # The scale of the bends in a nearly straight link, and the log prior odds in its favour.
 _STRAIGHT, _ODDS = 0.2, 2.0
 # Beyond this many predictors even the quadratic terms are too many, and the rest are left out.
@@ -43,15 +46,20 @@ class Link:
         predictors = predictors[:, :_MOST_PREDICTORS]
         whitening = fit_whitening(predictors)
         limits = predictors.min(axis=0), predictors.max(axis=0), *_outline(predictors[y == 1])
-        rows = np.ascontiguousarray(whitening.apply(predictors).T)
-        if not len(rows):
+        rows = whitening.apply(predictors)
+        if not rows.shape[1]:
             return cls(whitening, *limits, link_basis(0).flat(float(np.mean(y))))
-        identity = np.eye(len(rows))
-        subset = Subset(tuple(range(len(rows))), identity, np.ones(len(rows)), rows)
-        likelihood = Likelihood(np.asarray(y, dtype=float), HiddenField.none(len(y)), dispersion)
+        bins, identity = _bins(predictors), np.eye(rows.shape[1])
+        trials = np.bincount(bins).astype(float)
+        means = np.array([np.bincount(bins, column) for column in rows.T]) / trials
+        subset = Subset(tuple(range(len(means))), identity, np.ones(len(means)), means)
+        likelihood = Likelihood(
+            np.bincount(bins, y), trials, HiddenField.none(len(trials)), dispersion
+        )
         fit = Candidate.start(likelihood, subset, identity)
         if positions is not None:
-            dispersion = fit.dispersion(squares_of(positions, _BLOCKS)[0])
+            chance, blocks = expit(fit.log_odds)[bins], squares_of(positions, _BLOCKS)[0]
+            dispersion = block_dispersion(blocks, rows, y - chance, chance * (1 - chance))
             fit = replace(fit, likelihood=replace(likelihood, dispersion=dispersion))
             # A nearly straight link predicts better, unless the bends pay for themselves.
             fit = max(
@@ -81,6 +89,16 @@ class Link:
             return values[:, None]
 
         return map_rows(log_odds, predictors[:, : len(self.low)], width=basis.size // 4)[:, 0]
+
+
+def _bins(predictors: Array) -> Array:
+    """0, 1, 2, ... for rows too close for the link to tell apart, where joining them saves time."""
+    count = predictors.shape[1]
+    if count > len(_BIN_WIDTHS) or (count > 1 and len(predictors) < _MANY_ROWS):
+        return np.arange(len(predictors))
+    standard = (predictors - predictors.mean(axis=0)) / predictors.std(axis=0).clip(1e-300)
+    steps = np.rint(standard / _BIN_WIDTHS[count - 1]).astype(np.int64)
+    return np.unique(steps @ 2 ** (20 * np.arange(count)), return_inverse=True)[1]
 
 
 def _outline(events: Array) -> tuple[Array, Array]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import cholesky, solve_triangular
 from scipy.special import expit, logit
 
@@ -33,45 +32,54 @@ class Expansion:
 
 @dataclass(frozen=True)
 class Likelihood:
-    """`dispersion` is how many events carry the information of one independent event."""
+    """Each row stands for some `trials`, of which `y` are events.
+
+    `dispersion` is how many events carry the information of one independent event.
+    """
 
     y: Array
+    trials: Array
     field: HiddenField
     dispersion: float = 1.0
 
-    def chance(self, log_odds: Array, offsets: Array) -> Array:
-        return expit(log_odds + offsets[self.field.cells])
+    @property
+    def share(self) -> float:
+        return float(self.y.sum() / self.trials.sum())
+
+    def misfit(self, log_odds: Array, offsets: Array) -> tuple[Array, Array]:
+        """Each row's excess of events, and the variance that independent events would give it."""
+        chance = expit(log_odds + offsets[self.field.cells])
+        return self.y - self.trials * chance, self.trials * chance * (1 - chance)
 
     def value(self, log_odds: Array, offsets: Array) -> float:
         total = log_odds + offsets[self.field.cells]
-        fit = self.y @ total - np.log1p(np.exp(-np.abs(total))).sum() - total.clip(0).sum()
+        fit = self.y @ total - self.trials @ (np.log1p(np.exp(-np.abs(total))) + total.clip(0))
         return float(fit / self.dispersion - offsets @ self.field.precision @ offsets / 2)
 
     @property
     def baseline(self) -> float:
         """What to take from an evidence, to compare it across fields and dispersions."""
-        level = self.value(np.full(len(self.y), logit(self.y.mean())), self.field.zeros)
+        level = self.value(np.full(len(self.y), logit(self.share)), self.field.zeros)
         return level - float(np.linalg.slogdet(self.field.precision)[1]) / 2
 
     def expand(self, slopes: Array, log_odds: Array, offsets: Array) -> Expansion:
         """`slopes` (parameters, n) are the derivatives of the log odds."""
-        chance, cells = self.chance(log_odds, offsets), self.field.cells
-        residuals = (self.y - chance) / self.dispersion
-        root = np.sqrt(chance * (1 - chance) / self.dispersion)
-        weighted = slopes * root
+        (excess, noise), cells = self.misfit(log_odds, offsets), self.field.cells
+        residuals, root = excess / self.dispersion, np.sqrt(noise / self.dispersion)
+        weighted = slopes * root.astype(slopes.dtype)
         factor = cholesky(
             self.field.precision + np.diag(np.bincount(cells, root**2)),
             lower=True,
             check_finite=False,
         )
-        by_cell = sparse.csr_array((root, cells, self._row_starts)).T @ weighted.T
+        by_cell = np.add.reduceat(slopes * (root**2).astype(slopes.dtype), self._starts, axis=1).T
         pull = np.bincount(cells, residuals) - self.field.precision @ offsets
         solved = solve_triangular(
             factor, np.column_stack([by_cell, pull]), lower=True, check_finite=False
         )
         coupling, pull = solved[:, :-1], solved[:, -1]
         return Expansion(
-            slopes @ residuals - pull @ coupling,
+            slopes @ residuals.astype(slopes.dtype) - pull @ coupling,
             weighted @ weighted.T - coupling.T @ coupling,
             factor,
             coupling,
@@ -79,5 +87,5 @@ class Likelihood:
         )
 
     @cached_property
-    def _row_starts(self) -> Array:
-        return np.arange(len(self.y) + 1)
+    def _starts(self) -> Array:
+        return np.flatnonzero(np.diff(self.field.cells, prepend=-1))

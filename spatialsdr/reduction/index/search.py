@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -26,24 +27,25 @@ class Search:
     def subset(self, columns: Iterable[int]) -> Subset:
         return Subset.of(tuple(sorted(map(int, columns))), self.standard, self.correlation)
 
+    @cached_property
+    def everything(self) -> Subset:
+        return self.subset(range(len(self.standard)))
+
     def loadings(self, fit: Candidate) -> Array:
         return fit.subset.loadings(fit.directions, len(self.standard))
 
-    def select(self, dense: Candidate) -> Candidate:
-        """Search up from single columns and down from the dense fit, and keep the best."""
+    def sparse(self, dense: Candidate) -> Candidate:
+        """Search up from single columns and down from the dense fit, and keep the better."""
         k = dense.directions.shape[1]
         if dense.subset.rank == k:
             return dense
         seen: set[tuple[int, ...]] = set()
-        sparse = self._stepwise(self._single_columns(dense), seen)
-        # With many columns, a sparse answer is often the better start for the dense one too.
-        dense = max(dense, self._moved(sparse, dense.subset), key=self.merit)
+        sparse = self.stepwise(self._single_columns(dense), seen)
         wald = dense.wald_statistics()
         clear = self.subset(np.argsort(-wald)[: max(k, int((wald > 4 + 2 * k).sum()))])
-        fits = [dense, sparse]
-        if clear.rank >= k and clear.columns not in seen:
-            fits.append(self._stepwise(self._moved(dense, clear), seen))
-        return max(fits, key=self.merit)
+        if clear.rank < k or clear.columns in seen:
+            return sparse
+        return max(sparse, self.stepwise(self.moved(dense, clear), seen), key=self.merit)
 
     def merit(self, fit: Candidate) -> float:
         """The log posterior of the fit's set of columns, up to a constant."""
@@ -56,17 +58,22 @@ class Search:
             fit.evidence + np.log((1 - _DENSE_PRIOR) * shares[size - k] / shares.sum()) - log_sets
         )
 
-    def _moved(self, fit: Candidate, subset: Subset) -> Candidate:
-        """Refit on other columns, from the predictors there that are closest to the fit's."""
+    def moved(self, fit: Candidate, subset: Subset, loadings: Array | None = None) -> Candidate:
+        """Refit on other columns, from the predictors there closest to the fit's or to others."""
+        if loadings is not None:
+            directions = subset.whitened(self.correlation, loadings)
+            return Candidate.start(fit.likelihood, subset, directions, fit.offsets)
         directions = subset.whitened(self.correlation, self.loadings(fit))
         return replace(fit, subset=subset, directions=directions).optimized()
 
     def _single_columns(self, dense: Candidate) -> Candidate:
         """The best columns to serve as the predictors themselves, chosen one after another."""
         likelihood, terms = dense.likelihood, [self.standard, self.standard**2 / 2]
-        centred = likelihood.y - likelihood.y.mean()
+        trials = likelihood.trials / likelihood.trials.sum()
+        centred = likelihood.y - likelihood.share * likelihood.trials
         scores = np.sum(
-            [(term @ centred) ** 2 / term.var(axis=1).clip(1e-9) for term in terms], axis=0
+            [(t @ centred) ** 2 / (t**2 @ trials - (t @ trials) ** 2).clip(1e-9) for t in terms],
+            axis=0,
         )
         chosen: tuple[int, ...] = ()
         while True:
@@ -81,17 +88,18 @@ class Search:
                 np.stack(terms + [self.standard * z for z in fit.predictors], 1)
             )
 
-    def _stepwise(self, fit: Candidate, seen: set[tuple[int, ...]]) -> Candidate:
-        """Add or drop one column at a time while that raises the merit."""
-        while True:
+    def stepwise(self, fit: Candidate, seen: set[tuple[int, ...]], most: int = 1000) -> Candidate:
+        """Add or drop one column at a time while that raises the merit, `most` times."""
+        for _ in range(most):
             seen.add(fit.subset.columns)
             subsets = [s for s in map(self.subset, self._neighbours(fit)) if s.columns not in seen]
             seen.update(subset.columns for subset in subsets)
-            fits = [self._moved(fit, s) for s in subsets if s.rank >= fit.directions.shape[1]]
+            fits = [self.moved(fit, s) for s in subsets if s.rank >= fit.directions.shape[1]]
             best = max([fit, *fits], key=self.merit)
             if best is fit:
-                return fit
+                break
             fit = best
+        return fit
 
     def _neighbours(self, fit: Candidate) -> Iterator[set[int]]:
         columns = fit.subset.columns

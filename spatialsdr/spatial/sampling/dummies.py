@@ -15,6 +15,8 @@ from ..geometry.crs import lattice
 METHODS = ("halton", "sobol", "uniform", "pixels")
 MOST_DUMMIES = 20_000_000
 _MOST_VALUES = 1_000_000_000
+# So many quasi-random points give the window's moments to a thousandth of a deviation.
+_ENOUGH = 100_000
 _BATCH = 2**19
 _SMALLEST_VALID_SHARE = 1e-4
 
@@ -23,7 +25,7 @@ Effort = Callable[[Array], Array]
 
 
 def default_count(n_events: int) -> int:
-    return min(max(4 * n_events, 2000), MOST_DUMMIES)
+    return min(max(4 * n_events, 2000), _ENOUGH)
 
 
 def draw_dummies(
