@@ -34,10 +34,9 @@ def assert_same_maps(fitted, predicted):
 
 def test_demo_can_be_repeated_and_its_model_gives_its_maps(tmp_path):
     (tmp_path / "spatialsdr-demo").mkdir()
-    assert main(["demo"]) == 0
+    assert main(["demo", "--quick"]) == 0
     with rasterio.open("spatialsdr-demo-2/predictors.tif") as raster:
         assert raster.descriptions[0] == "SP1"
-    assert (tmp_path / "spatialsdr-demo-2/report.html").stat().st_size > 100_000
     assert "vegetation=Primary" in pd.read_csv("spatialsdr-demo-2/loadings.csv", index_col=0).index
     assert (tmp_path / "spatialsdr-demo-2/predictors.png").read_bytes().startswith(b"\x89PNG")
     layers = str(sdr.datasets.folder("gorillas"))
@@ -162,6 +161,7 @@ def test_a_pattern_too_small_for_the_checks_is_still_mapped(tmp_path, capsys):
     pd.read_csv("points.csv").head(8).to_csv("few.csv", index=False)
     assert main(["fit", "few.csv", "a.tif", "--out", "out"]) == 0
     assert "Not done:" in capsys.readouterr().out
+    assert (tmp_path / "out/report.html").stat().st_size > 100_000
     assert main(["fit", "points.csv", "a.tif", "--out", "out", "--quick", "--overwrite"]) == 0
     assert (tmp_path / "out/predictors.tif").exists()
     assert not (tmp_path / "out/report.html").exists()
