@@ -16,13 +16,14 @@ import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
+from pyproj import CRS
 
 from ._messages import listing, require_column, require_length
 from ._types import Array
 from .io.covariates import as_covariates
 from .io.paths import is_path
 from .io.vectors import read_shapes
-from .spatial.assembly import place_shapes
+from .spatial.assembly import frame_shapes
 from .spatial.geometry.grid import Grid
 from .spatial.layers.covariates import Covariates
 from .spatial.layers.derived.distance import DistanceSource
@@ -48,7 +49,8 @@ def terrain(
     """Slope, northness, eastness and convexity, on the elevation layer's own grid.
 
     Slope is in degrees. Northness and eastness are the cosine and sine of the direction that
-    the slope faces, and 0 on the flat. Convexity is a cell's height above its eight neighbours.
+    the slope faces, from true north, and 0 on the flat. Convexity is a cell's height above its
+    eight neighbours.
 
     Parameters
     ----------
@@ -79,9 +81,9 @@ def distance(
     layer, crs : optional
         As in :func:`read_points`.
     """
-    table, grid = _shapes_on_grid(shapes, like, layer, crs)
+    table, own_crs, grid = _shapes_and_grid(shapes, like, layer, crs)
     name = name or (f"distance_to_{layer or Path(shapes).stem}" if is_path(shapes) else "distance")
-    return Covariates({name: Layer(DistanceSource(table.geometry.to_numpy(), grid))})
+    return Covariates({name: Layer(DistanceSource(table.geometry.to_numpy(), own_crs, grid))})
 
 
 def polygon_attribute(
@@ -98,7 +100,7 @@ def polygon_attribute(
     Text is categorical; pass ``categorical=True`` for numeric class codes. Where polygons
     overlap, the smallest wins. `like`, `layer` and `crs` are as in :func:`distance`.
     """
-    table, grid = _shapes_on_grid(polygons, like, layer, crs)
+    table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs)
     require_column(table, column)
     if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
         raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
@@ -106,9 +108,11 @@ def polygon_attribute(
     classes: dict[float, str] | None = {} if categorical else None
     values = table[column]
     if not pd.api.types.is_numeric_dtype(values):
-        values, names = pd.factorize(values.astype(str), sort=True)
+        values, names = pd.factorize(values.astype(str).str.strip(), sort=True)
         classes = {float(code): text for code, text in enumerate(names)}
-    source = PolygonSource(table.geometry.to_numpy(), np.asarray(values, dtype=float), grid)
+    source = PolygonSource(
+        table.geometry.to_numpy(), own_crs, np.asarray(values, dtype=float), grid
+    )
     return Covariates({column: Layer(source, classes=classes)})
 
 
@@ -141,12 +145,12 @@ def _numeric_layer(source: Any) -> tuple[str, Layer]:
     return named
 
 
-def _shapes_on_grid(
+def _shapes_and_grid(
     shapes: Any, like: Any, layer: str | None, crs: Any
-) -> tuple[gpd.GeoDataFrame, Grid]:
+) -> tuple[gpd.GeoDataFrame, CRS | None, Grid]:
     table = read_shapes(shapes, layer=layer, crs=crs)
     table = table[~(table.geometry.isna() | table.geometry.is_empty)]
     if table.empty:
         raise ValueError("There are no shapes to make a layer from.")
-    placed, grid = place_shapes(table.geometry.to_numpy(), table.crs, as_covariates(like))
-    return table.set_geometry(gpd.array.from_shapely(placed, crs=grid.crs)), grid
+    table = table.set_geometry(table.geometry.force_2d())
+    return table, *frame_shapes(table.geometry.to_numpy(), table.crs, as_covariates(like))

@@ -81,7 +81,9 @@ class Model(TableModel):
         # A fit passes its own domain, which is already cut and cannot go beyond itself.
         if isinstance(source, Domain):
             return mapped_layers(source, design, function, names)
-        layers = as_covariates(source).select(list(design.classes))
+        layers = as_covariates(source)
+        # A scene's layers are cut to its own window, and this one may be wider.
+        layers = (layers if window is None else layers.uncut).select(list(design.classes))
         outline = None if window is None else read_window(window)
         domain = assemble_domain(layers, outline, np.empty((0, 2)), None)
         design = design.recoded(domain.covariates.class_names)

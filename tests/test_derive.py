@@ -39,9 +39,9 @@ def test_terrain_agrees_with_image_filters_in_any_part(monkeypatch):
 
 
 def test_slope_on_lon_lat_is_in_metres():
-    # At 60° north a hundredth of a degree of longitude is 556 m.
+    # At 60° north a hundredth of a degree of longitude is 558 m.
     layer = sdr.Covariates.from_arrays(
-        {"z": [556.0 * np.arange(10)] * 3}, (0, 59.99, 0.1, 60.01), 4326
+        {"z": [558.0 * np.arange(10)] * 3}, (0, 59.99, 0.1, 60.01), 4326
     )
     assert derive.terrain(layer).at([[0.05, 60]])["slope"][0] == pytest.approx(45, abs=0.01)
 

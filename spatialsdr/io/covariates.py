@@ -34,9 +34,13 @@ _RASTER_KINDS = {
     ".bil",
     ".flt",
     ".nc",
+    ".nc4",
+    ".jp2",
     ".sdat",
     ".rst",
 }
+# These are rasters if a .hdr file lies beside them, as in ENVI.
+_RAW_KINDS = {"", ".dat", ".bsq", ".bip", ".bin", ".raw", ".envi"}
 _ANCHORS = (None, "centre", "center", "corner")
 
 
@@ -62,7 +66,7 @@ def read_covariates(
         Rasters that GDAL reads, and gridded tables (x, y and a column a layer). A folder gives
         its rasters, or its tables if it has no raster.
     categorical : names, or {name: {code: class name}}
-        Layers of class codes. Those with class names, a colour table or text need no mention.
+        Layers of class codes. Those with class names or text need no mention.
     sheet : str or int, optional
         The sheet of a workbook that has several grids.
     anchor : {"centre", "corner"}, optional
@@ -90,7 +94,7 @@ def read_covariates(
                 for own, layer in source.layers.items()
             ]
         if isinstance(source, pd.DataFrame) or (
-            is_path(source) and source.is_file() and is_table(source) and not _is_ascii_grid(source)
+            is_path(source) and source.is_file() and is_table(source) and not _is_bare_grid(source)
         ):
             return table_layers(
                 source,
@@ -103,6 +107,7 @@ def read_covariates(
                 crs=crs,
             )
         # Imported here so that GDAL loads only for those who need it.
+        from .netcdf import netcdf_layers
         from .rasters import raster_layers
         from .xarrays import is_xarray, xarray_layers
 
@@ -111,7 +116,9 @@ def read_covariates(
                 "Covariates must be paths, DataFrames or xarray objects; got "
                 f"{type(source).__name__}. For arrays, use Covariates.from_arrays."
             )
-        read = raster_layers if is_path(source) else xarray_layers
+        if not is_path(source):
+            return xarray_layers(source, name, nodata=nodata, crs=crs)
+        read = netcdf_layers if kind_of(source) in (".nc", ".nc4", ".cdf") else raster_layers
         return read(source, name, nodata=nodata, crs=crs)
 
     with noting() as notes:
@@ -141,18 +148,43 @@ def _files(path: Path) -> list[Path]:
         entries = sorted(
             entry for entry in path.iterdir() if not entry.name.startswith((".", "~$"))
         )
-        rasters = [e for e in entries if kind_of(e) in _RASTER_KINDS or _is_binary_grid(e)]
+        rasters = [e for e in entries if _is_raster(e)]
         found = rasters or [entry for entry in entries if kind_of(entry) in TABLE_KINDS]
         if not found:
             seen = listing(entry.name for entry in entries) or "nothing"
             raise FileNotFoundError(f"{path} has no rasters or gridded tables; it has {seen}.")
     else:
-        matches = [] if path.exists() else sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+        matches = [] if path.exists() else _matches(path)
         # A pattern such as "bio*" also matches the .prj and .aux.xml files beside the layers.
         found = (
-            [m for m in matches if kind_of(m) in _RASTER_KINDS | TABLE_KINDS] or matches or [path]
+            [m for m in matches if _is_raster(m) or kind_of(m) in TABLE_KINDS] or matches or [path]
         )
-    return [existing(entry) for entry in found]
+    return [_data_file(existing(entry)) for entry in found]
+
+
+def _matches(pattern: Path) -> list[Path]:
+    """Brackets in the name of a folder that exists are no pattern."""
+    base = next((folder for folder in pattern.parents if folder.is_dir()), pattern.parent)
+    found = glob.glob(str(pattern.relative_to(base)), root_dir=base, recursive=True)  # noqa: PTH207
+    return sorted(base / match for match in found)
+
+
+def _data_file(path: Path) -> Path:
+    """The raster that a header describes; any other file as it is."""
+    if kind_of(path) != ".hdr":
+        return path
+    beside = sorted(path.parent.iterdir())
+    return next((e for e in beside if path.stem in (e.stem, e.name) and _is_raster(e)), path)
+
+
+def _is_raster(path: Path) -> bool:
+    return kind_of(path) in _RASTER_KINDS or _is_binary_grid(path) or _has_header(path)
+
+
+def _has_header(path: Path) -> bool:
+    headers = (f"{stem}.{end}" for stem in (path.stem, path.name) for end in ("hdr", "HDR"))
+    is_raw = kind_of(path) in _RAW_KINDS and path.is_file()
+    return is_raw and any(path.with_name(header).exists() for header in headers)
 
 
 def _is_binary_grid(path: Path) -> bool:
@@ -160,10 +192,10 @@ def _is_binary_grid(path: Path) -> bool:
     return path.is_dir() and (path / "hdr.adf").exists()
 
 
-def _is_ascii_grid(path: Path) -> bool:
-    """ArcGIS exports ASCII grids as .txt."""
+def _is_bare_grid(path: Path) -> bool:
+    """ArcGIS exports ASCII grids as .txt, and ENVI writes .dat."""
     with path.open("rb") as stream:
-        return stream.read(6).lower() in (b"ncols ", b"ncols\t")
+        return stream.read(6).lower() in (b"ncols ", b"ncols\t") or _has_header(path)
 
 
 def as_covariates(source: Any) -> Covariates:

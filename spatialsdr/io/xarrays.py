@@ -8,11 +8,13 @@ import numpy as np
 from pyproj import CRS
 
 from .._messages import require_extra
+from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.geometry.grid import Grid
 from ..spatial.layers.covariates import array_layer
 from ..spatial.layers.missing import Nodata, blank_missing, nodata_for
 from ..spatial.layers.source import Layer
+from .class_names import from_flags
 from .columns import CoordinateColumns, are_degrees
 from .rasters import band_names
 
@@ -27,10 +29,11 @@ def xarray_layers(
     """A layer for each band of a DataArray, or of each variable of a Dataset."""
     require_extra("xarray", "rioxarray")
     if hasattr(source, "data_vars"):
+        edges = {axis.attrs.get("bounds") for axis in source.coords.values()}
         return [
             layer
             for key, array in source.data_vars.items()
-            if array.ndim >= 2
+            if array.ndim >= 2 and key not in edges
             for layer in xarray_layers(
                 array, f"{name}_{key}" if name else None, nodata=nodata, crs=crs
             )
@@ -47,32 +50,42 @@ def xarray_layers(
     # rioxarray makes up names such as band_1 where it has none.
     unnamed = array.name is None or str(array.name).startswith("band_")
     stem = described[0] if unnamed and len(described) == 1 else array.name or "layer"
-    layers, classes = [], None
+    layers, classes = [], from_flags(array.attrs)
     if isinstance(array.attrs.get("classes"), str):
         classes = {float(code): text for code, text in json.loads(array.attrs["classes"]).items()}
-    for label, band in zip(
-        band_names(described or [None] * len(bands), name, str(stem)), bands, strict=True
-    ):
-        values = band.astype(float)
-        blank_missing(values, label, stated=nodata_for(label, nodata), declared=array.rio.nodata)
-        # Decoded arrays keep these in .encoding instead, so nothing is scaled twice.
-        values = values * array.attrs.get("scale_factor", 1) + array.attrs.get("add_offset", 0)
+    labels = band_names(described or [None] * len(bands), name, str(stem))
+    # Decoded arrays keep these in .encoding instead, so nothing is scaled twice.
+    scales = _per_band(array, "scales", array.attrs.get("scale_factor", 1))
+    offsets = _per_band(array, "offsets", array.attrs.get("add_offset", 0))
+    for label, band, scale, offset in zip(labels, bands, scales, offsets, strict=True):
+        values, stated = band.astype(float), nodata_for(label, nodata)
+        blank_missing(values, label, stated=stated, declared=array.rio.nodata, classes=classes)
+        values = values * scale + offset
         layers.append(
             (label, replace(array_layer(label, values, grid, nodata=[]), classes=classes))
         )
     return layers
 
 
+def _per_band(array: Any, key: str, common: float) -> Array:
+    """rioxarray lists those of all the file's bands, also after some were selected."""
+    count = int(np.prod(array.shape[:-2]))
+    if key not in array.attrs:
+        return np.full(count, common)
+    numbers = np.ravel(array["band"]) if "band" in array.coords else np.empty(0)
+    listed = np.ravel(array.attrs[key])
+    if numbers.dtype.kind in "iu" and len(numbers) == count and numbers.max() <= len(listed):
+        return listed[numbers - 1]
+    if len(listed) != count:
+        raise ValueError(
+            f"The DataArray has {len(listed)} {key} for {count} bands. "
+            "Open its file with mask_and_scale=True."
+        )
+    return listed
+
+
 def _transform(array: Any, x: str, y: str) -> tuple[float, ...]:
     """From the coordinates where there are some: slicing leaves the stored transform stale."""
     if x not in array.coords or y not in array.coords or min(array.shape[-2:]) < 2:
         return tuple(array.rio.transform())[:6]
-    axes = []
-    for name in (x, y):
-        centres = array[name].to_numpy().astype(float)
-        step = (centres[-1] - centres[0]) / (len(centres) - 1)
-        if not np.allclose(np.diff(centres), step, rtol=0.05, atol=0):
-            raise ValueError(f"The DataArray's {name!r} coordinates are not evenly spaced.")
-        axes.append((float(step), float(centres[0] - step / 2)))
-    (width, left), (height, top) = axes
-    return width, 0.0, left, 0.0, height, top
+    return Grid.from_centres(*(array[name].to_numpy().astype(float) for name in (x, y))).transform

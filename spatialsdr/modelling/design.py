@@ -82,18 +82,35 @@ class Design:
     def recoded(self, layers: ClassNames) -> "Design":
         """The same columns for other layers, whose classes may have other codes."""
         return Design(
-            {
-                name: None if classes is None else _recode(classes, layers[name] or {})
-                for name, classes in self.classes.items()
-            }
+            {name: _recode(name, own, layers[name]) for name, own in self.classes.items()}
         )
 
 
-def _recode(classes: dict[str, list[float]], named: Mapping[float, str]) -> dict[str, list[float]]:
-    """Match classes by name where both layers have names, and by code otherwise."""
+def _recode(
+    name: str, classes: dict[str, list[float]] | None, named: Mapping[float, str] | None
+) -> dict[str, list[float]] | None:
+    """Match classes by name; a code without one is its own name."""
+    if classes is None:
+        if named is not None:
+            raise ValueError(f"{name!r} was fitted as amounts, but here it holds classes.")
+        return None
+    named = named or {}
+    numbers = dict(zip(classes, pd.to_numeric(list(classes), errors="coerce"), strict=True))
+    has_words = bool(np.isnan(list(numbers.values())).any())
+    if has_words and not named:
+        raise ValueError(
+            f"{name!r} was fitted as the classes {listing(classes)}, but here it holds numbers, "
+            "which may count them differently. Give the names: in a table as text, and for "
+            f"layers with categorical={{{name!r}: {{code: name}}}}."
+        )
+    if named and not has_words and classes.keys().isdisjoint(named.values()):
+        raise ValueError(
+            f"{name!r} was fitted as the codes {listing(classes)}, but here its classes are "
+            f"{listing(named.values())}. Name them alike in both, with categorical=."
+        )
     recoded = {}
     for label, codes in classes.items():
-        by_name = [code for code, text in named.items() if text == label]
-        had_no_name = label == f"{codes[0]:.10g}"
-        recoded[label] = by_name or [code for code in codes if had_no_name or code not in named]
+        own = codes if label == class_name(None, codes[0]) else [float(numbers[label])]
+        recoded[label] = [code for code, text in named.items() if text == label]
+        recoded[label] += [code for code in own if code not in named and not np.isnan(code)]
     return recoded

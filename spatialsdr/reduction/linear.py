@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -49,6 +49,9 @@ class LinearReducer(Reducer):
 
 class PlacedReducer(LinearReducer):
     """Base of the linear estimators whose `fit` takes coordinates."""
+
+    # With scikit-learn's metadata routing on, a Pipeline hands them over without being asked.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"coordinates": True}
 
     def fit(self, X: ArrayLike, y: ArrayLike, coordinates: ArrayLike | None = None) -> Self:
         """Learn the sufficient predictors.

@@ -14,15 +14,16 @@ from .geometry.crs import (
     as_crs,
     bounds_of,
     crs_name,
-    is_geographic,
+    lattice,
     reproject,
-    reproject_geometry,
-    wrap_longitudes,
+    tell_of_guessed_shift,
 )
 from .geometry.grid import Grid
 from .geometry.window import Window, place_window
+from .layers.codes import FEW_CODES, count_codes
 from .layers.covariates import Covariates
 from .layers.overlay import could_be_degrees, distinct_grids, fits, with_crs
+from .layers.source import ArraySource
 
 
 def assemble_domain(
@@ -42,16 +43,29 @@ def assemble_domain(
     covariates = Covariates(covariates.layers, preferred_crs=points_crs or window_crs)
     if outline is not None:
         source = window_crs or _window_crs(outline, covariates, points_crs, is_file)
+        tell_of_guessed_shift(shapely.get_coordinates(outline), source, covariates.crs, "window")
         outline = place_window(outline, source, covariates.crs, covariates.bounds)
     _refuse_shifted_tables(covariates, outline, reproject(xy, points_crs, covariates.crs))
-    return Domain(covariates, outline)
+    domain = Domain(covariates, outline)
+    tell_of_guessed_shift(xy, points_crs, domain.crs, "points")
+    for crs in dict.fromkeys(grid.crs for grid in distinct_grids(covariates.layers.values())):
+        tell_of_guessed_shift(lattice(domain.bounds), domain.crs, crs, "layers")
+    if len(xy):
+        _tell_of_codes(domain.covariates)
+    return domain
 
 
-def place_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[Array, Grid]:
-    """Shapes in the layers' CRS, and the layers' finest grid."""
+def frame_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[CRS | None, Grid]:
+    """The shapes' CRS and the layers' finest grid, either taking a missing CRS from the other."""
     crs, xy = as_crs(crs), shapely.get_coordinates(shapes)
     if covariates.crs is None:
         covariates = _borrow_crs(covariates, [("shapes", crs, xy)])
+        if crs is None and _look_unrelated(bounds_of(xy), covariates.grid):
+            tell(
+                f"Neither the shapes ({extent(bounds_of(xy))}) nor the layers "
+                f"({extent(covariates.bounds)}) have a CRS, and they lie far apart. "
+                "If their units differ, read both with crs=."
+            )
     elif crs is None:
         if not fits(bounds_of(xy), covariates.grid):
             raise ValueError(
@@ -59,10 +73,28 @@ def place_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[Array
                 f"the layers ({extent(covariates.bounds)}). Give their CRS with crs=."
             )
         tell(f"The shapes have no CRS; taking {crs_name(covariates.crs)} from the layers.")
-    placed = reproject_geometry(shapely.force_2d(shapes), crs, covariates.crs)
-    if is_geographic(covariates.crs) and covariates.bounds[2] > 181:
-        placed = shapely.transform(placed, lambda xy: wrap_longitudes(xy, covariates.bounds))
-    return placed, covariates.grid
+        crs = covariates.crs
+    tell_of_guessed_shift(xy, crs, covariates.crs, "shapes")
+    return crs, covariates.grid
+
+
+def _look_unrelated(bounds: Bounds, grid: Grid) -> bool:
+    west, south, east, north = grid.bounds
+    gap = shapely.distance(shapely.box(*bounds).envelope, shapely.box(*grid.bounds))
+    return bool(gap > 20 * max(east - west, north - south))
+
+
+def _tell_of_codes(covariates: Covariates) -> None:
+    """Layers of a few codes are named by the cleaning; many show only in their pattern."""
+    for name, layer in covariates.layers.items():
+        if layer.classes is None and isinstance(layer.source, ArraySource):
+            values = layer.source.values[layer.band]
+            is_whole = not (np.nan_to_num(values[len(values) // 2]) % 1).any()
+            if is_whole and (count := count_codes(values[:: len(values) // 64 + 1])) > FEW_CODES:
+                tell(
+                    f"{name!r} holds at least {count} whole numbers in patches, and they are taken "
+                    "as amounts. If they are class codes, read it with categorical=."
+                )
 
 
 def _spans_the_globe(bounds: Bounds) -> bool:

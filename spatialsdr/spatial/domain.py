@@ -9,7 +9,7 @@ from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent
 from .._types import Array, Bounds
-from .geometry.crs import area_scale, crs_name, is_geographic
+from .geometry.crs import area_scale, circles_the_globe, crs_name, is_geographic
 from .geometry.grid import Grid
 from .geometry.window import is_rectangle, rectangle
 from .layers.covariates import Covariates
@@ -25,6 +25,10 @@ class Domain:
         self.crs = covariates.crs
         self.window = rectangle(covariates.bounds) if window is None else window
         self.bounds: Bounds = overlap(self.window.bounds, covariates.bounds)
+        west, _, east, _ = self.window.bounds
+        is_on_globe = east - west <= 360 and max(-west, east) <= 360
+        if circles_the_globe(covariates.bounds, self.crs) and is_on_globe:
+            self.bounds = (west, self.bounds[1], east, self.bounds[3])
         if self.bounds[0] >= self.bounds[2] or self.bounds[1] >= self.bounds[3]:
             raise ValueError(
                 f"The window ({extent(self.window.bounds)}) does not overlap the layers "

@@ -184,7 +184,7 @@ def test_class_names_from_files_beside_the_raster(tmp_path):
     )
     (tmp_path / "terra.tif.aux.xml").write_text(
         f'<PAMDataset><PAMRasterBand band="1"><GDALRasterAttributeTable>{fields}'
-        "<Row><F>11</F><F>water</F></Row><Row><F>42</F><F>forest</F></Row>"
+        '<Row index="0"><F>11</F><F>water</F></Row><Row index="1"><F>42</F><F>forest</F></Row>'
         "</GDALRasterAttributeTable></PAMRasterBand></PAMDataset>"
     )
     values = sdr.read_covariates(tmp_path).at(CENTRES)

@@ -10,6 +10,7 @@ from pyproj import CRS, Proj, Transformer
 from pyproj.exceptions import CRSError, ProjError
 from scipy.ndimage import map_coordinates
 
+from ..._messages import tell
 from ..._types import Array, Bounds
 
 EARTH_RADIUS = 6_371_008.8
@@ -70,6 +71,28 @@ def reproject(xy: Array, source: CRS | None, target: CRS | None) -> Array:
     return np.where(np.isfinite(moved), moved, np.nan)
 
 
+def tell_of_guessed_shift(xy: Array, source: CRS | None, target: CRS | None, what: str) -> None:
+    """Warn if PROJ knows no shift between two datums in the middle of some points."""
+    if source is None or target is None or same_crs(source, target) or not len(xy):
+        return
+    shapes = [crs.ellipsoid for crs in (source, target) if crs.ellipsoid is not None]
+    # A sphere, as in MODIS, stands for WGS 84; and datums on GRS 80 lie within metres of that.
+    if all(not e.inverse_flattening or e.semi_major_metre == 6_378_137 for e in shapes):
+        return
+    transformer = _transformer(source, target)
+    is_placed = np.isfinite(transformer.transform(*np.median(xy, axis=0))).all()
+    steps = transformer.description if is_placed else ""
+    if is_placed and not transformer.operations:
+        # PROJ had several ways, and chose one for this place.
+        steps = transformer.get_last_used_operation().description
+    if "Ballpark" in steps:
+        tell(
+            f"No shift is known between the datums of {crs_name(source)} and {crs_name(target)}, "
+            f"so none is made, and the {what} may lie a few hundred metres off. "
+            "Convert them first if that matters."
+        )
+
+
 def reproject_geometry(geometry: Any, source: CRS | None, target: CRS | None) -> Any:
     """Convert shapes, adding vertices first because straight edges bend."""
     if source is None or target is None or same_crs(source, target):
@@ -100,6 +123,10 @@ def wrap_longitudes(xy: Array, bounds: Bounds) -> Array:
     if not stray.any():
         return xy
     return np.column_stack([xy[:, 0] - 360 * np.sign(offset) * stray, xy[:, 1]])
+
+
+def circles_the_globe(bounds: Bounds, crs: CRS | None) -> bool:
+    return is_geographic(crs) and bounds[2] - bounds[0] > 359
 
 
 def positions(xy: Array, crs: CRS | None) -> Array:
@@ -134,7 +161,7 @@ def area_scale(crs: CRS | None, bounds: Bounds) -> Callable[[Array], Array] | No
 def unit_lengths(xy: Array, crs: CRS | None, bounds: Bounds) -> Array:
     """Metres on the ground in a unit of x and of y at each point; 1 without a CRS.
 
-    A projection that stretches areas is taken to keep angles, as Mercator's and Lambert's do.
+    In a projection this is the mean over directions, which serves for sizes but not for bearings.
     """
     scale = area_scale(crs, bounds)
     area = np.ones(len(xy)) if scale is None else scale(xy)

@@ -10,6 +10,7 @@ from pyproj import CRS
 from ..._types import Array, Bounds
 from .crs import (
     bounds_of,
+    circles_the_globe,
     is_geographic,
     lattice,
     middle_lengths,
@@ -38,6 +39,19 @@ class Grid:
         xmin, ymin, xmax, ymax = map(float, bounds)
         width, height = (xmax - xmin) / shape[1], (ymax - ymin) / shape[0]
         return cls((width, 0.0, xmin, 0.0, -height, ymax), shape, crs)
+
+    @classmethod
+    def from_centres(cls, x: Array, y: Array, crs: CRS | None = None) -> "Grid":
+        """The upright grid whose columns and rows have these centres."""
+        steps = []
+        for name, centres in (("x", x), ("y", y)):
+            gaps = np.diff(centres)
+            if not len(gaps) or not np.allclose(gaps, gaps.mean(), rtol=0.05, atol=0):
+                raise ValueError(f"A grid's {name} coordinates are not evenly spaced: {centres}.")
+            steps.append(float(centres[-1] - centres[0]) / len(gaps))
+        width, height = steps
+        left, top = float(x[0]) - width / 2, float(y[0]) - height / 2
+        return cls((width, 0.0, left, 0.0, height, top), (len(y), len(x)), crs)
 
     @property
     def key(self) -> Hashable:
@@ -109,6 +123,11 @@ class Grid:
     def span(self, bounds: Bounds, crs: CRS | None = None, *, margin: int = 0) -> Span:
         """The cells that a rectangle touches, and `margin` more on each side."""
         rows, columns = self.fractional(lattice(bounds), crs)
+        if circles_the_globe(self.bounds, self.crs):
+            known = columns[np.isfinite(columns)]
+            # A rectangle across the seam touches both ends, wherever the points happen to fall.
+            if np.abs(np.diff(known)).max(initial=0) > self.shape[1] / 2:
+                columns = np.array([0.0, self.shape[1]])
         # In another CRS the rectangle's edges bulge between the points that follow them.
         bulge = 0.0 if crs is None or same_crs(crs, self.crs) else 0.01
         return (
@@ -125,6 +144,17 @@ class Grid:
     def within(self, bounds: Bounds, crs: CRS | None = None) -> "Grid":
         """The part that a rectangle touches."""
         return self.part(*self.span(bounds, crs))
+
+    def over(self, bounds: Bounds) -> "Grid":
+        """As `within`, but counting longitude as the rectangle does, across the seam if need be."""
+        rows, columns = self.span(bounds)
+        a, b, c, d, e, f = self.transform
+        if not is_geographic(self.crs) or self.is_rotated:
+            return self.part(rows, columns)
+        c += 360 * round((bounds[0] + bounds[2] - self.bounds[0] - self.bounds[2]) / 720)
+        first, last = sorted([(bounds[0] - c) / a, (bounds[2] - c) / a])
+        columns = slice(int(np.floor(first + _ON_LINE)), int(np.ceil(last - _ON_LINE)))
+        return replace(self, transform=(a, b, c, d, e, f)).part(rows, columns)
 
     def coarsened(self, most: int) -> "Grid":
         """The same extent in about `most` cells, unless it has fewer already."""

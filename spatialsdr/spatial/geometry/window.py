@@ -9,11 +9,11 @@ from shapely.geometry.base import BaseGeometry
 
 from ..._messages import extent, listing, require_length
 from ..._types import Array, Bounds
-from .crs import bounds_of, is_geographic, reproject_geometry, unit_lengths
+from .crs import bounds_of, circles_the_globe, is_geographic, reproject_geometry, unit_lengths
 
 _ANTIMERIDIAN = (
-    "A lon/lat window across the layers' seam (the antimeridian) is not supported; got {}. "
-    "Split it there into two polygons, or use layers in a projected CRS."
+    "A lon/lat window cannot jump from 180 to -180 at the antimeridian; got {}. "
+    "Count its longitudes on past 180, as in 170 to 190, or use layers in a projected CRS."
 )
 
 
@@ -66,8 +66,9 @@ def place_window(
         west, _, east, _ = placed.bounds
         turn = 360 * round(((layers[0] + layers[2]) - (west + east)) / 720)
         overhang = max(layers[0] - west - turn, east + turn - layers[2])
-        if layers[2] - layers[0] > 359 and overhang > 1:
-            raise ValueError(_ANTIMERIDIAN.format(extent(placed.bounds)))
+        if circles_the_globe(layers, target) and overhang > 1e-9:
+            # It lies across the seam, so the maps will count longitude as it does.
+            turn = 0
         placed = shapely.transform(placed, lambda xy: xy + np.array([turn, 0]))
     return window if placed is window else as_area(placed)
 

@@ -43,6 +43,7 @@ class Covariates(Displayed):
             raise ValueError("Covariates need at least one layer; got none.")
         self._layers = share_crs(layers)
         self._crs = leading_crs(self._layers.values(), preferred_crs)
+        self._uncut: Covariates | None = None
 
     @classmethod
     def from_arrays(
@@ -202,7 +203,13 @@ class Covariates(Displayed):
             names = self._by_source[source]
             held = ArraySource(source.read([layers[n].band for n in names], span), grids[source])
             layers |= {n: replace(layers[n], source=held, band=b) for b, n in enumerate(names)}
-        return Covariates(layers, preferred_crs=self._crs)
+        in_memory = Covariates(layers, preferred_crs=self._crs)
+        in_memory._uncut = self._uncut if bounds is None else self.uncut
+        return in_memory
+
+    @property
+    def uncut(self) -> "Covariates":
+        return self if self._uncut is None else self._uncut
 
     @cached_property
     def _by_source(self) -> dict[Source, list[str]]:
@@ -249,7 +256,7 @@ def array_layer(name: str, array: Array, grid: Grid, nodata: Nodata) -> Layer:
         classes = {float(code): str(text) for code, text in enumerate(names)}
     values = data.astype(np.result_type(data.dtype, np.float32))
     values[hidden] = np.nan
-    blank_missing(values, name, stated=nodata_for(name, nodata))
+    blank_missing(values, name, stated=nodata_for(name, nodata), classes=classes)
     return Layer(ArraySource(values[None], grid), classes=classes)
 
 

@@ -1,15 +1,25 @@
 """Which raw values of a layer are missing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from ..._messages import tell
 from ..._types import Array
 
 Nodata = float | Mapping[str, float | Sequence[float]] | Sequence[float] | None
-_USUAL_FILL_VALUES = (-9999, -32768, -99999, -999999)
 # No measurement is this large; float32's extremes and netCDF's fill value are.
 _BEYOND_ANY_MEASUREMENT = 1e30
+_TYPE_LIMITS = [sign * 2**bits + step for bits in (15, 16, 31, 32) for sign, step in
+                ((1, -1), (-1, 0), (-1, 1))]  # fmt: skip
+_NINES = [10**digits - rest for digits in range(3, 10) for rest in (1, 0.1, 0.01)]
+# Nobody types these by mistake, so one cell is enough.
+_SURE_FILLS = np.array([*_TYPE_LIMITS, *(-n for n in _NINES[3:]), 1e20, -1e20], np.float32)
+_LIKELY_FILLS = np.array([*(-n for n in _NINES[:3]), *_NINES[3:]], np.float32)
+# Common as measurements too, so they must stand further off.
+_POSSIBLE_FILLS = np.array([255, -128, -127, -99, -99.9, -99.99, *_NINES[:3]], np.float32)
+# Products such as MODIS keep a run of codes next to the limit: 249 to 255.
+_RUN = 6.5
 
 
 def nodata_for(name: str, nodata: Nodata) -> tuple[float, ...] | None:
@@ -19,30 +29,72 @@ def nodata_for(name: str, nodata: Nodata) -> tuple[float, ...] | None:
 
 
 def blank_missing(
-    values: Array, name: str, *, stated: Sequence[float] | None, declared: float | None = None
+    values: Array,
+    name: str,
+    *,
+    stated: Sequence[float] | None,
+    declared: float | None = None,
+    classes: Collection[float] | None = None,
 ) -> None:
     """Set missing cells of a float array to NaN, in place.
 
-    `declared` is the file's nodata value and `stated` the user's. Unless the user has spoken, a
-    usual fill value is refused: as a measurement it would dominate every fit.
+    `declared` is the file's nodata value and `stated` the user's. A usual fill value that is left,
+    and is none of the named `classes`, is refused: as a measurement it would dominate every fit.
+    Once the user has stated others it is only told of, and an empty `stated` ends the search.
     """
     if not values.size:
         return
-    low, high = values.min(), values.max()
-    if np.isnan(low):
-        # Slower, so only where there are gaps.
-        low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    low, high = ends = _ends(values)
     if low < -_BEYOND_ANY_MEASUREMENT or high > _BEYOND_ANY_MEASUREMENT:
         values[np.abs(values) > _BEYOND_ANY_MEASUREMENT] = np.nan
+        ends = ()
     for fill in (*(stated or ()), declared):
-        if fill is not None and abs(fill) < _BEYOND_ANY_MEASUREMENT and low <= fill <= high:
-            values[values == fill] = np.nan
-    if stated is not None or not low <= max(_USUAL_FILL_VALUES):
+        if fill is not None and abs(fill) < _BEYOND_ANY_MEASUREMENT:
+            # The values may have been through single precision, which holds no 1e20 or -999.9.
+            for form in {float(fill), float(np.float32(fill))}:
+                if low <= form <= high:
+                    values[values == form] = np.nan
+                    ends = ()
+    if stated is not None and not stated:
         return
-    # A real measurement, such as a depth, has others close above it.
-    for fill in _USUAL_FILL_VALUES:
-        if (values == fill).any() and not ((values > fill) & (values < 0.9 * fill)).any():
-            raise ValueError(
-                f"Layer {name!r} holds {fill}, which usually marks missing cells, but does not "
-                f"declare it. Read it with nodata={fill}, or with nodata=[] if {fill} is a value."
-            )
+    if fills := [v for v in _fills(values, ends or _ends(values)) if v not in (classes or ())]:
+        shown = ", ".join(f"{fill:.10g}" for fill in fills)
+        every = ",".join(f"{fill:.10g}" for fill in (*(stated or ()), *fills))
+        message = (
+            f"Layer {name!r} holds {shown}, which usually marks missing cells, but does not "
+            f"declare it. Read it with nodata={f'[{every}]' if ',' in every else every}, "
+            "or with nodata=[] if that is a value."
+        )
+        if stated is None:
+            raise ValueError(message)
+        tell(message)
+
+
+def _ends(values: Array) -> tuple[float, ...]:
+    low = values.min()
+    if np.isnan(low):
+        # Slower, so only where there are gaps.
+        return np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    return low, values.max()
+
+
+def _fills(values: Array, ends: Sequence[float]) -> list[float]:
+    """The usual fill values at either end of the range that stand far from the other values."""
+    for end in ends:
+        single = np.float32(end)
+        if not any(single in fills for fills in (_SURE_FILLS, _LIKELY_FILLS, _POSSIBLE_FILLS)):
+            continue
+        away = np.abs(values - end)
+        run, rest = values[away <= _RUN], values[away > _RUN]
+        further = _fills(rest, _ends(rest)) if rest.size else []
+        rest = rest[~np.isin(rest, further)] if further else rest
+        gap = np.abs(rest - end).min(initial=np.inf)
+        # A lone cell may be a slip of the keyboard, which the cleaning of layers deals with.
+        is_fill = gap > abs(end) / 10 and (single in _SURE_FILLS or len(run) > 1)
+        if single in _POSSIBLE_FILLS:
+            # Beside one other value it is half of a mask, such as 0 and 255.
+            is_fill = is_fill and rest.size > 0 and 0 < np.ptp(rest) < gap - abs(end) / 10
+        codes = np.unique(run)
+        if is_fill and len(codes) <= _RUN + 1:
+            return [*(float(str(code)) for code in codes), *further]
+    return []

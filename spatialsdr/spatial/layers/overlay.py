@@ -119,7 +119,7 @@ def map_grid(layers: Mapping[str, Layer], bounds: Bounds, crs: CRS | None) -> Gr
     """The finest layer's cells within `bounds`, or cells as fine if it is in another CRS."""
     grids = distinct_grids(layers.values())
     own = next(grid for grid in grids if same_crs(grid.crs, crs))
-    own = own.within(bounds)
+    own = own.over(bounds)
     finer = 1.0
     for grid in grids:
         if not same_crs(grid.crs, crs):

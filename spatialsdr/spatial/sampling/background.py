@@ -11,6 +11,7 @@ from ..._types import Array
 from ..domain import Domain
 from ..layers.covariates import Covariates
 from .dummies import MOST_DUMMIES, corner_dummies, default_count, draw_dummies, pixel_dummies
+from .effort import EffortLayer
 
 # Past this many values, a large quasi-random sample stands in for the pixels.
 _MOST_PIXEL_VALUES = 50_000_000
@@ -46,12 +47,15 @@ class Background:
         """The values of the valid cells that had some effort, a block at a time."""
         for xy, values in self.domain.pixels():
             yield values if self.bias is None else values[:, self.effort(xy) > 0]
+        if self.bias is not None and self._effort.is_sparse:
+            # Small searched cells seldom hold the centre of a pixel.
+            yield self._following_effort(_STAND_INS // 5, "halton", 0)[1]
 
     def effort(self, xy: Array) -> Array:
         """The bias layer as a share of its largest value; missing cells were not searched."""
         if self.bias is None:
             return np.ones(len(xy))
-        return np.nan_to_num(self.bias.values_at(xy, self.domain.crs)[0]) / self._largest_bias
+        return np.nan_to_num(self.bias.values_at(xy, self.domain.crs)[0]) / self._effort.largest
 
     def draw(
         self, n_events: int, count: int | None, method: str, seed: int, *, corners: bool = False
@@ -86,17 +90,31 @@ class Background:
         return max(min(max(12 * n_events, 6000), 20_000), default_count(n_events))
 
     def _drawn(self, count: int, method: str, seed: int) -> tuple[Array, Array]:
-        effort = None if self.bias is None else self.effort
         if method == "pixels":
-            return pixel_dummies(self.domain, seed, effort)
+            xy, values = pixel_dummies(self.domain, seed)
+            return (xy, values) if self.bias is None else self._pixels_by_effort(len(xy), seed)
         # Fewer dummies are the first of more, so all patterns on these layers share one draw.
         drawn = self._pool.get((method, seed))
         if drawn is None or len(drawn[0]) < count:
-            drawn = draw_dummies(self.domain, count, method, seed, effort)
+            drawn = self._following_effort(count, method, seed)
             self._pool.clear()
             if drawn[1].size <= _MOST_POOLED_VALUES:
                 self._pool[method, seed] = drawn
         return drawn[0][:count], drawn[1][:, :count]
+
+    def _following_effort(self, count: int, method: str, seed: int) -> tuple[Array, Array]:
+        if self.bias is None:
+            return draw_dummies(self.domain, count, method, seed)
+        proposal = self._effort.propose if self._effort.is_sparse else None
+        return draw_dummies(self.domain, count, method, seed, self.effort, proposal)
+
+    def _pixels_by_effort(self, count: int, seed: int) -> tuple[Array, Array]:
+        """Cells' centres, each repeated in proportion to the effort within the cell."""
+        xy, _ = self._following_effort(max(count, default_count(0)), "halton", seed)
+        rows, columns = self.domain.grid.cells(xy)
+        centres = self.domain.grid.place(rows + 0.5, columns + 0.5)
+        kept, values = self.domain.valid(centres)
+        return centres[kept], values
 
     @staticmethod
     def _from_records(
@@ -111,17 +129,6 @@ class Background:
         return xy[order], values[:, order]
 
     @cached_property
-    def _largest_bias(self) -> float:
+    def _effort(self) -> EffortLayer:
         assert self.bias is not None
-        own = Covariates(self.bias.layers)
-        span = own.grid.within(self.domain.bounds, self.domain.crs)
-        low = high = 0.0
-        for block in span.blocks():
-            values = np.nan_to_num(own.values_on(span.part(*block)))
-            low, high = min(low, float(values.min())), max(high, float(values.max()))
-        if low < 0 or high == 0:
-            raise ValueError(
-                "The bias layer must be nowhere negative, and somewhere positive, in the window; "
-                f"got values from {low:.4g} to {high:.4g}."
-            )
-        return high
+        return EffortLayer(self.bias, self.domain)

@@ -22,6 +22,8 @@ _SMALLEST_VALID_SHARE = 1e-4
 
 # Relative sampling effort, from 0 to 1, at (n, 2) coordinates.
 Effort = Callable[[Array], Array]
+# Places for (n, 2) points of the unit square.
+Proposal = Callable[[Array], Array]
 
 
 def default_count(n_events: int) -> int:
@@ -29,18 +31,24 @@ def default_count(n_events: int) -> int:
 
 
 def draw_dummies(
-    domain: Domain, count: int, method: str, seed: int, effort: Effort | None = None
+    domain: Domain,
+    count: int,
+    method: str,
+    seed: int,
+    effort: Effort | None = None,
+    proposal: Proposal | None = None,
 ) -> tuple[Array, Array]:
     """Exactly `count` points of the domain, even by true area or following `effort`.
 
+    A `proposal` follows both already.
     Returns their coordinates and the (layers, count) values there.
     """
     if method not in METHODS:
         raise ValueError(f"method must be one of {listing(METHODS)}; got {method!r}.")
     _refuse_oversize(count, domain, "Ask for fewer with n_dummies=")
-    chance = _chance(domain, effort)
+    chance = None if proposal else _chance(domain, effort)
     draw = _unit_cube(method, 2 if chance is None else 3, seed)
-    corners, size = _cover(domain)
+    propose = proposal or _even_proposal(domain)
     kept_xy, values, found, drawn = [], [], 0, 0
     while found < count:
         share = max(found, 1) / drawn if drawn else 1.0
@@ -52,9 +60,7 @@ def draw_dummies(
         most = min(_BATCH, 2**26 // len(domain.covariates))
         unit = draw(min(int(1.05 * (count - found) / share) + 16, most))
         drawn += len(unit)
-        # The boxes of the cover lie side by side along the first axis of the unit square.
-        box, across = np.divmod(unit[:, 0] * len(corners), 1)
-        xy = corners[box.astype(int)] + size * np.column_stack([across, unit[:, 1]])
+        xy = propose(unit)
         if chance is not None:
             xy = xy[unit[:, 2] < chance(xy)]
         kept, kept_values = domain.valid(xy)
@@ -64,13 +70,13 @@ def draw_dummies(
     return np.concatenate(kept_xy)[:count], np.concatenate(values, axis=1)[:, :count]
 
 
-def pixel_dummies(domain: Domain, seed: int, effort: Effort | None = None) -> tuple[Array, Array]:
-    """The centre of every valid cell; where area or effort varies, a share that follows it."""
+def pixel_dummies(domain: Domain, seed: int) -> tuple[Array, Array]:
+    """The centre of every valid cell; where their areas vary, a share that follows those."""
     _refuse_oversize(domain.grid.size, domain, "Use method='halton'")
     blocks = list(domain.pixels())
     xy = np.concatenate([centres for centres, _ in blocks])
     values = np.concatenate([block for _, block in blocks], axis=1, dtype=float)
-    chance = _chance(domain, effort)
+    chance = _chance(domain, None)
     if chance is None:
         return xy, values
     kept = np.random.default_rng(seed).random(len(xy)) < chance(xy)
@@ -112,8 +118,8 @@ def _unit_cube(method: str, dimensions: int, seed: int) -> Callable[[int], Array
     return draw
 
 
-def _cover(domain: Domain) -> tuple[Array, Array]:
-    """Corners and size of equal boxes that hold the window and are at least a tenth full."""
+def _even_proposal(domain: Domain) -> Proposal:
+    """Even over equal boxes that hold the window and are at least a tenth full."""
     corners = np.array([domain.bounds[:2]])
     size = np.subtract(domain.bounds[2:], domain.bounds[:2])
     shapely.prepare(domain.window)
@@ -122,4 +128,10 @@ def _cover(domain: Domain) -> tuple[Array, Array]:
         corners = (corners[:, None] + size * [[0, 0], [0, 1], [1, 0], [1, 1]]).reshape(-1, 2)
         boxes = shapely.box(*corners.T, *(corners + size).T)
         corners = corners[shapely.intersects(domain.window, boxes)]
-    return corners, size
+
+    def propose(unit: Array) -> Array:
+        # The boxes lie side by side along the first axis of the unit square.
+        box, across = np.divmod(unit[:, 0] * len(corners), 1)
+        return np.asarray(corners[box.astype(int)] + size * np.column_stack([across, unit[:, 1]]))
+
+    return propose

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
+from pyproj import CRS
 from scipy.spatial import KDTree
 
 from ...._types import Array
-from ...geometry.crs import EARTH_RADIUS, is_geographic, lattice, positions, unit_lengths
+from ...geometry.crs import EARTH_RADIUS, bounds_of, is_geographic, lattice, positions, reproject
 from ...geometry.grid import Grid, Span
+from ...geometry.ground import is_true_to_scale, lonlat_crs
+from ...geometry.shapes import polygons_on
 from ..source import ComputedSource
 
 _MOST_PIECES = 5_000_000
@@ -16,17 +19,28 @@ _CANDIDATES = 3
 
 
 class DistanceSource(ComputedSource):
-    """Distance from each cell's centre to shapes in the grid's CRS; 0 inside a polygon."""
+    """Distance on the ground from each cell's centre to shapes; 0 inside a polygon.
+
+    It is measured on the map where that is true to scale, and on the globe elsewhere.
+    """
 
     depth = 128
 
-    def __init__(self, shapes: Array, grid: Grid) -> None:
+    def __init__(self, shapes: Array, crs: CRS | None, grid: Grid) -> None:
         self.grid = grid
         parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(shapes)))
         is_polygon = shapely.get_dimensions(parts) == 2
-        self._interior = shapely.union_all(parts[is_polygon])
+        inside, _ = polygons_on(grid, parts[is_polygon], crs)
+        self._interior = shapely.union_all(shapely.make_valid(inside))
         outlines = np.concatenate([parts[~is_polygon], shapely.get_rings(parts[is_polygon])])
-        self._starts, self._ends = _short_pieces(*_nearby_segments(outlines, grid), grid)
+        self._globe = None if grid.crs is None else lonlat_crs(grid.crs)
+        ends = self._nearby_segments(outlines, crs)
+        if grid.crs is not None and not is_geographic(grid.crs):
+            reach = np.vstack([reproject(ends, crs, grid.crs), lattice(grid.bounds)])
+            if np.isfinite(reach).all() and is_true_to_scale(grid.crs, bounds_of(reach)):
+                self._globe = None
+        first, last = np.split(self._positions(ends, crs), 2)
+        self._starts, self._ends = _short_pieces(first, last, grid)
         self._tree = KDTree(self._starts, compact_nodes=False, balanced_tree=False)
 
     def compute(self, bands: Sequence[int], span: Span) -> Array:
@@ -35,16 +49,44 @@ class DistanceSource(ComputedSource):
     def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
         return self._distance(self.grid.place(rows + 0.5, columns + 0.5))[None]
 
+    def _positions(self, xy: Array, crs: CRS | None) -> Array:
+        """In metres if there is a CRS, and NaN off the globe."""
+        if self._globe is not None:
+            return positions(reproject(xy, crs, self._globe), self._globe)
+        own = self.grid.crs
+        return xy if own is None else reproject(xy, crs, own) * _unit(own)
+
+    def _nearby_segments(self, outlines: Array, crs: CRS | None) -> Array:
+        """The starts, and then the ends, of every segment that can be nearest to some cell."""
+        if crs is not None:
+            # Short enough for a chord to stay within a few centimetres of the ground.
+            outlines = shapely.segmentize(outlines, 0.01 if crs.is_geographic else 1e3 / _unit(crs))
+        xy, owner = shapely.get_coordinates(outlines, return_index=True)
+        points = self._positions(xy, crs)
+        # A line's last vertex, like a lone point, is a segment of no length.
+        following = np.arange(len(xy)) + np.append(owner[1:] == owner[:-1], False)
+        outline = self._positions(lattice(self.grid.bounds), self.grid.crs)
+        outline = outline[~np.isnan(outline[:, 0])]
+        centre = outline.sum(axis=0) / max(len(outline), 1)
+        from_centre = _to_segments(centre, points, points[following])
+        if np.isnan(from_centre).all() or not len(outline):
+            raise ValueError("The shapes or the layers lie off the globe. Check their CRSs.")
+        radius = np.linalg.norm(outline - centre, axis=1).max()
+        nearby = from_centre <= np.nanmin(from_centre) + 2.1 * radius
+        return np.vstack([xy[nearby], xy[following[nearby]]])
+
     def _distance(self, xy: Array) -> Array:
-        points = positions(xy, self.grid.crs)
+        points = self._positions(xy, self.grid.crs)
+        is_off = np.isnan(points[:, 0])
+        if is_off.any():
+            points[is_off] = self._starts[0]
         near = self._tree.query(points, range(1, min(_CANDIDATES, self._tree.n) + 1))[1]
         # The pieces on both sides of each near vertex.
         near = np.hstack([near, near - 1])
         distance = _to_segments(points[:, None], self._starts[near], self._ends[near]).min(axis=1)
-        if is_geographic(self.grid.crs):
+        if self._globe is not None:
             distance = 2 * EARTH_RADIUS * np.arcsin(np.minimum(distance / (2 * EARTH_RADIUS), 1))
-        else:
-            distance *= unit_lengths(xy, self.grid.crs, self.grid.bounds)[:, 0]
+        distance[is_off] = np.nan
         shapely.prepare(self._interior)
         return np.where(shapely.intersects_xy(self._interior, *xy.T), 0, distance)
 
@@ -56,29 +98,15 @@ def _to_segments(points: Array, starts: Array, ends: Array) -> Array:
     return np.linalg.norm(offset - share[..., None] * along, axis=-1)
 
 
-def _nearby_segments(outlines: Array, grid: Grid) -> tuple[Array, Array]:
-    """The ends of every segment that can be the nearest to some cell, off the grid too."""
-    if is_geographic(grid.crs):
-        # Short enough for a chord to stay within a few centimetres of the ground.
-        outlines = shapely.segmentize(outlines, 0.01)
-    xy, owner = shapely.get_coordinates(outlines, return_index=True)
-    points = positions(xy, grid.crs)
-    # A line's last vertex, like a lone point, is a segment of no length.
-    following = np.arange(len(xy)) + np.append(owner[1:] == owner[:-1], False)
-    starts, ends = points, points[following]
-    outline = positions(lattice(grid.bounds), grid.crs)
-    centre = outline[len(outline) // 2]
-    from_centre = _to_segments(centre, starts, ends)
-    nearby = from_centre <= from_centre.min() + 2.1 * np.linalg.norm(outline - centre, axis=1).max()
-    return starts[nearby], ends[nearby]
+def _unit(crs: CRS) -> float:
+    return crs.axis_info[0].unit_conversion_factor
 
 
 def _short_pieces(starts: Array, ends: Array, grid: Grid) -> tuple[Array, Array]:
     """Cut segments until the nearest vertices belong to the nearest pieces."""
     lengths = np.linalg.norm(ends - starts, axis=1)
-    cell = grid.resolution if is_geographic(grid.crs) else grid.cell_area**0.5
     # Shorter pieces slow the search from afar, and gain nothing that a large grid would show.
-    piece = cell * np.clip(max(grid.shape) / 500, 0.5, 2)
+    piece = grid.resolution * np.clip(max(grid.shape) / 500, 0.5, 2)
     counts = (lengths / max(piece, lengths.sum() / _MOST_PIECES)).astype(int) + 1
     rank = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
     step = np.repeat((ends - starts) / counts[:, None], counts, axis=0)

@@ -4,17 +4,21 @@ from collections.abc import Sequence
 
 import numpy as np
 import shapely
+from pyproj import CRS
 
 from ...._types import Array
 from ...geometry.grid import Grid, Span
+from ...geometry.shapes import polygons_on
 from ..source import Source
 
 
 class PolygonSource(Source):
     """The value of the polygon under each cell's centre; of the smallest, where they overlap."""
 
-    def __init__(self, polygons: Array, values: Array, grid: Grid) -> None:
-        order = np.lexsort([values, -shapely.area(polygons)])
+    def __init__(self, shapes: Array, crs: CRS | None, values: Array, grid: Grid) -> None:
+        polygons, owners = polygons_on(grid, shapes, crs)
+        values = values[owners]
+        order = np.lexsort([values, -shapely.area(shapes)[owners]])
         self._polygons, self._values, self.grid = polygons[order], values[order], grid
         self._tree = shapely.STRtree(self._polygons)
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...._types import Array
-from ...geometry.crs import unit_lengths
 from ...geometry.grid import Grid, Span
+from ...geometry.ground import cell_steps
 from ..source import ComputedSource, Layer
 
 MEASURES = ("slope", "northness", "eastness", "convexity")
@@ -58,8 +58,9 @@ def _neighbours(rimmed: Array) -> dict[tuple[int, int], Array]:
 
 
 def _ground_gradient(per_column: Array, per_row: Array, grid: Grid) -> Array:
-    a, b, _, d, e, _ = grid.transform
-    on_map = np.stack([e * per_column - d * per_row, a * per_row - b * per_column]) / (
-        a * e - b * d
-    )
-    return on_map / unit_lengths(grid.centres(), grid.crs, grid.bounds).T.reshape(on_map.shape)
+    """The rise for a metre to the true east, and to the true north."""
+    (a, d), (b, e) = cell_steps(grid)
+    area = a * e - b * d
+    # A cell on a pole has no width.
+    area = np.where(area == 0, np.inf, area)
+    return np.stack([e * per_column - d * per_row, a * per_row - b * per_column]) / area
