@@ -26,7 +26,7 @@ def test_terrain_of_a_plane_up_to_its_edges_and_gaps():
 
 
 def test_terrain_agrees_with_image_filters_in_any_part(monkeypatch):
-    monkeypatch.setattr("spatialsdr.spatial.covariates._CELLS_IN_MEMORY", 0)
+    monkeypatch.setattr("spatialsdr.spatial.layers.covariates._CELLS_IN_MEMORY", 0)
     z = smooth(0)
     terrain = derive.terrain(plot_layers("a"), ["slope", "convexity"])
     rows, columns = np.mgrid[5:9, 20:30].reshape(2, -1)

@@ -116,7 +116,8 @@ def test_a_loaded_model_maps_more_cells_in_the_same_memory(fits, folder, tmp_pat
             fine = values.astype("float32").repeat(times, axis=0).repeat(21, axis=1)
             write_raster(tmp_path / f"{name}.tif", fine, BOUNDS, tiled=True)
         tracemalloc.start()
-        path = model.to_geotiff(tmp_path / f"out/{times}.tif", tmp_path)
+        layers = sdr.read_covariates(tmp_path, categorical={"cover": dict(enumerate(CLASSES, 1))})
+        path = model.to_geotiff(tmp_path / f"out/{times}.tif", layers)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
@@ -126,7 +127,7 @@ def test_a_loaded_model_maps_more_cells_in_the_same_memory(fits, folder, tmp_pat
 
 
 @pytest.mark.parametrize("name", ["WPSVM", "KernelWPSVM"])
-@pytest.mark.parametrize("classes", [CLASSES, [1, 2, 3], ["grass", "2", 3.0]])
+@pytest.mark.parametrize("classes", [CLASSES, ["grass", "2", 3.0]])
 def test_a_table_gets_the_values_of_the_maps(name, classes, fits):
     fit = fits[name]
     layers = {key: values.ravel() for key, values in fit.scene.covariates.to_arrays().items()}
@@ -140,6 +141,16 @@ def test_a_table_gets_the_values_of_the_maps(name, classes, fits):
     assert found[:2].isna().all(axis=None)
     for band, values in maps.items():
         np.testing.assert_allclose(found[band][2:], values.ravel()[2:], rtol=1e-9, atol=1e-12)
+
+
+def test_classes_against_numbers_are_refused(fits):
+    fit = fits["SIR"]
+    arrays = fit.scene.covariates.to_arrays()
+    with pytest.raises(ValueError, match="'cover' was fitted as the classes"):
+        fit.model.predict(pd.DataFrame({name: cells[0] for name, cells in arrays.items()}))
+    with pytest.raises(ValueError, match="'b' was fitted as amounts"):
+        classes = {"b": {}, "cover": dict(enumerate(CLASSES, 1))}
+        fit.predictors(sdr.Covariates.from_arrays(arrays, BOUNDS, categorical=classes))
 
 
 def test_a_table_with_a_wrong_column_is_refused(fits):

@@ -75,7 +75,7 @@ def _per_band(array: Any, key: str, common: float) -> Array:
     numbers = np.ravel(array["band"]) if "band" in array.coords else np.empty(0)
     listed = np.ravel(array.attrs[key])
     if numbers.dtype.kind in "iu" and len(numbers) == count and numbers.max() <= len(listed):
-        return listed[numbers - 1]
+        return listed[numbers.astype(int) - 1]
     if len(listed) != count:
         raise ValueError(
             f"The DataArray has {len(listed)} {key} for {count} bands. "

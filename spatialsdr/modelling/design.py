@@ -96,21 +96,25 @@ def _recode(
         return None
     named = named or {}
     numbers = dict(zip(classes, pd.to_numeric(list(classes), errors="coerce"), strict=True))
-    has_words = bool(np.isnan(list(numbers.values())).any())
-    if has_words and not named:
+    is_word = np.isnan(list(numbers.values()))
+    if is_word.all() and not named:
         raise ValueError(
             f"{name!r} was fitted as the classes {listing(classes)}, but here it holds numbers, "
             "which may count them differently. Give the names: in a table as text, and for "
             f"layers with categorical={{{name!r}: {{code: name}}}}."
         )
-    if named and not has_words and classes.keys().isdisjoint(named.values()):
+    if named and not is_word.any() and classes.keys().isdisjoint(named.values()):
         raise ValueError(
             f"{name!r} was fitted as the codes {listing(classes)}, but here its classes are "
             f"{listing(named.values())}. Name them alike in both, with categorical=."
         )
     recoded = {}
     for label, codes in classes.items():
-        own = codes if label == class_name(None, codes[0]) else [float(numbers[label])]
-        recoded[label] = [code for code, text in named.items() if text == label]
-        recoded[label] += [code for code in own if code not in named and not np.isnan(code)]
+        by_name = [code for code, text in named.items() if text == label]
+        if np.isnan(numbers[label]):
+            # Where only some classes are named, the rest can only be told by their codes.
+            own = [] if by_name else codes
+        else:
+            own = codes if label == class_name(None, codes[0]) else [float(numbers[label])]
+        recoded[label] = by_name + [code for code in own if code not in named]
     return recoded

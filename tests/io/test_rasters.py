@@ -18,7 +18,7 @@ CENTRES = [[250, 375], [750, 375], [250, 125], [750, 125]]
 def read(request, monkeypatch):
     """Both ways that a file's values reach the user."""
     if request.param == "on disk":
-        monkeypatch.setattr("spatialsdr.spatial.covariates._CELLS_IN_MEMORY", 0)
+        monkeypatch.setattr("spatialsdr.spatial.layers.covariates._CELLS_IN_MEMORY", 0)
     return lambda path, xy=CENTRES, **options: (
         sdr.read_covariates(path, **options).at(xy).iloc[:, 0].tolist()
     )

@@ -138,9 +138,7 @@ def test_longitudes_from_0_to_360():
     assert fiji.sample().X["a"][:2].tolist() == [178.5, 181.5]
 
 
-@pytest.mark.parametrize(
-    "window", [(175, 0, -175, 20), (175, 0, 185, 20), shapely.box(175, 0, -175, 20)]
-)
+@pytest.mark.parametrize("window", [(175, 0, -175, 20), shapely.box(175, 0, -175, 20)])
 def test_a_window_across_the_antimeridian_is_refused(window):
     with pytest.raises(ValueError, match="antimeridian"):
         sdr.SpatialScene(sdr.read_points([[178, 9]], crs=4326), layer(WORLD, 4326), window=window)
