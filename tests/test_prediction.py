@@ -58,3 +58,10 @@ def test_geopackage_holds_points_dummies_folds_and_scores(tmp_path):
     joined = dummies.sjoin(folds)
     assert len(joined) == 2000
     assert (joined["fold_left"] == joined["fold_right"]).all()
+
+
+def test_layers_written_and_read_back_are_within_their_own_range(tmp_path):
+    layers = sdr.Covariates.from_arrays({"a": 1000.1 + smooth(0), "b": smooth(1) / 3}, PLOT)
+    fit = sdr.SpatialScene(preferring(layers, lambda v: 3 * v.b), layers).fit(sdr.SIR())
+    saved = sdr.write_geotiff(layers, tmp_path / "layers.tif")
+    assert not fit.extrapolation(saved).to_arrays()["extrapolation"].any()
