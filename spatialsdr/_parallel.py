@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
@@ -24,8 +25,9 @@ def run_each(
     """
     # Also held here, since tasks in threads would otherwise undo one another's limits.
     with one_blas_thread():
+        shared = _Shared(function)
         results = Parallel(n_jobs, return_as="generator")(
-            delayed(_run)(function, item) for item in items
+            delayed(_run)(shared, item) for item in items
         )
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
         if _within_task.get() or not is_watched:
@@ -38,11 +40,22 @@ def one_blas_thread() -> Any:
     return _thread_pools().limit(limits=1)
 
 
-def _run(function: Callable[[Item], Result], item: Item) -> Result:
+@dataclass(eq=False)
+class _Shared:
+    """The function, with all the data that it holds."""
+
+    function: Callable[[Any], Any]
+
+    def __sizeof__(self) -> int:
+        # joblib sends a large argument to a Dask cluster once, and a small one with every task.
+        return 2**20
+
+
+def _run(shared: _Shared, item: Any) -> Any:
     token = _within_task.set(True)
     try:
         with one_blas_thread():
-            return function(item)
+            return shared.function(item)
     finally:
         _within_task.reset(token)
 

@@ -149,7 +149,7 @@ class SpatialScene(Survey, Displayed):
         Parameters
         ----------
         n_dummies : int, optional
-            By default four for each event, and at least 2,000.
+            By default four for each event, from 2,000 to 100,000.
         method : {"halton", "sobol", "uniform", "pixels"}
             Scrambled quasi-random points, random points, or every valid cell's centre.
         thin : bool or layer

@@ -52,7 +52,7 @@ def _predict(options: argparse.Namespace, results: Results) -> str:
 
 
 def _write_maps(
-    model: sdr.Model | sdr.SceneFit,
+    model: sdr.Model,
     names: Iterable[str],
     out: Path,
     layers: Any,
@@ -96,15 +96,15 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         )
         fit = analysis.fit
     intervals = analysis and analysis.reading.supported_intervals
-    fit.save(out / "model.sdr")
+    model = analysis.model if analysis else fit.model
+    model.save(out / "model.sdr")
     if analysis:
         title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
         analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
         print(reworded(str(analysis.summary()), BOARD), end="\n\n")
     # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
-    _write_maps(
-        fit, MAPS, out, sdr.datasets.folder("gorillas") if options.command == "demo" else None
-    )
+    layers = sdr.datasets.folder("gorillas") if options.command == "demo" else scene.domain
+    _write_maps(model, MAPS, out, layers)
     write_csv(fit.loadings, out / "loadings.csv")
     if analysis and analysis.effects:
         write_csv(analysis.effects.table, out / "effects.csv")

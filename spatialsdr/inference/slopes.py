@@ -12,9 +12,10 @@ from .._types import Array
 from ..modelling.survey import Survey
 from ..reduction.algebra.whitening import standardization
 from ..spatial.sampling.events import Events
+from ..spatial.sampling.thinning import spread_sample
 from .lattice import Lattice
 
-MOST_COLUMNS = 100
+MOST_COLUMNS, _MOST_ROWS = 100, 200_000
 # Neighbouring waves vary together, so they are worth fewer degrees of freedom than their number.
 _FREEDOM_PER_WAVE = 0.5
 
@@ -78,6 +79,7 @@ class Slopes:
     def of(cls, columns: Regressors, events: Events) -> "Slopes":
         """The variance is that of the slopes' response to the residuals, over all shifts."""
         lattice, records = Lattice.of(columns.survey), columns.survey.background.records
+        events = events.take(spread_sample(events.xy, _MOST_ROWS), np.arange(0))
         X = columns.standardised(lattice.values)
         # Points keep their own values, since the lattice may be coarser than the layers.
         searched = np.arange(len(lattice.effort)), lattice.effort, X

@@ -35,7 +35,7 @@ def r_objects(path: Path, encoding: str | None = None) -> dict[str, Any]:
     # The parser raises errors of many kinds on a damaged file.
     with reading(path, "R data", Exception), warnings.catch_warnings():
         # Classes such as tibble are read as what lies beneath them.
-        warnings.filterwarnings("ignore", "Missing constructor")
+        warnings.filterwarnings("ignore", "Missing constructor|Unknown file type|Wrong extension")
         warnings.filterwarnings("error", "Exception while decoding")
         try:
             parsed = parse_r(path.read_bytes(), encoding)

@@ -15,6 +15,7 @@ from ..reduction.pipelines import final_step, predictors_of, with_components
 from ..spatial.layers.covariates import Covariates
 from ..spatial.sampling.dummies import default_count
 from ..spatial.sampling.folds import ChessboardSplit
+from ..spatial.sampling.thinning import spread_sample
 from .extrapolation import TrainingRange
 from .mapping import mapped_layers
 from .model import TableModel
@@ -25,8 +26,8 @@ from .survey import Survey
 
 # Refits of a census of more pixels than the first number get the second number of dummies.
 _MOST_PIXELS, _STAND_INS = 20_000, 8_000
-# The error of a check then lies in the clumping, and more events would only take longer.
-_MOST_EVENTS = 30_000
+# Past this many events the error of a check lies in the clumping, and more rows only take longer.
+_MOST_EVENTS, _THEIR_DUMMIES = 20_000, 30_000
 
 
 @dataclass(frozen=True)
@@ -81,13 +82,14 @@ class Fit(Described):
             rows = survey.draw(replace(sampling, n_dummies=count, method="halton"))
         else:
             rows = self.sample.before_thinning or self.sample
-        events = np.flatnonzero(rows.y)
-        if len(events) <= _MOST_EVENTS:
+        if rows.y.sum() <= _MOST_EVENTS:
             return rows
-        # Sorted by place, so that the order of the input changes nothing.
-        events = events[np.lexsort(rows.coordinates[events].T)]
-        kept = np.random.default_rng(sampling.seed).choice(events, _MOST_EVENTS, replace=False)
-        return rows.take(np.r_[kept, np.flatnonzero(rows.y == 0)])
+        kinds = (np.flatnonzero(rows.y == label) for label in (1, 0))
+        kept = [
+            own[spread_sample(rows.coordinates[own], most)]
+            for own, most in zip(kinds, (_MOST_EVENTS, _THEIR_DUMMIES), strict=True)
+        ]
+        return rows.take(np.concatenate(kept))
 
     @cached_property
     def model(self) -> TableModel:
@@ -134,19 +136,26 @@ def folds_of(fits: Sequence[Fit], board: ChessboardSplit, n_jobs: int | None) ->
     """Each fit's refits, with one colour of the board held out at a time."""
     key = board.cell_size, board.n_colors
     new = [fit for fit in fits if key not in fit._folds]
+    shared = [(fit.recipe, fit.rows) for fit in new]
     tasks = [
-        (fit.recipe, fit.rows, held_out)
-        for fit in new
-        for _, held_out in board.split(fit.rows.X, fit.rows.y, fit.rows.coordinates)
+        (number, held_out)
+        for number, (_, rows) in enumerate(shared)
+        for _, held_out in board.split(rows.X, rows.y, rows.coordinates)
     ]
-    folds = iter(run_each(_refit, tasks, n_jobs=n_jobs, label="Held-out fits"))
+    folds = iter(
+        run_each(
+            lambda task: _refit(*shared[task[0]], task[1]),
+            tasks,
+            n_jobs=n_jobs,
+            label="Held-out fits",
+        )
+    )
     for fit in new:
         fit._folds[key] = [next(folds) for _ in range(board.n_colors)]
     return [fit._folds[key] for fit in fits]
 
 
-def _refit(task: tuple[Recipe, Sample, Array]) -> Fold:
-    recipe, rows, held_out = task
+def _refit(recipe: Recipe, rows: Sample, held_out: Array) -> Fold:
     if rows.y[held_out].all():
         raise ValueError("A fold has no dummies. Take more dummies, or smaller squares.")
     training = rows.take(np.delete(np.arange(len(rows)), held_out))

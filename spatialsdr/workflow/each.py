@@ -1,6 +1,7 @@
 """The same fit for every species, or other group, of a scene."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -22,6 +23,7 @@ from ..inference.together import FEWEST_GROUPS, Together, condensing
 from ..modelling.recipe import Recipe
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
+from ..spatial.sampling.events import Events
 
 
 def fit_each(
@@ -85,8 +87,15 @@ def fit_each(
         "shift test", lambda: ShiftTester(scene, n_shifts, random_state, given=known)
     )
     condenser = None if tester is None else condensing(tester)
-    work = partial(_one_group, cell_size, tester, condenser, setting_up.reasons)
-    results = run_each(work, unfitted, n_jobs=n_jobs, label=f"Each {by}")
+    # Workers get the layers once, and of each group only what a fit needs.
+    none = np.arange(0)
+    bare = scene.with_events(scene.events.take(none, none))
+    work = partial(_one_group, bare, cell_size, tester, condenser, setting_up.reasons)
+    tasks = [
+        (replace(bare.events, xy=e.xy, values=e.values, counts=e.counts), fit.recipe)
+        for fit, e in ((fit, fit.survey.events) for fit in unfitted)
+    ]
+    results = run_each(work, tasks, n_jobs=n_jobs, label=f"Each {by}")
     fits, statistics = {}, {}
     for group, fit, (_, reduction, own) in zip(scenes, unfitted, results, strict=True):
         if reduction is not None:
@@ -113,14 +122,16 @@ def fit_each(
 
 
 def _one_group(
+    bare: SpatialScene,
     cell_size: float,
     tester: ShiftTester | None,
     condenser: Array | None,
     reasons: list[str],
-    unfitted: SceneFit,
+    task: tuple[Events, Recipe],
 ) -> tuple[dict[str, Any], Any, Array | None]:
     """A row of the table, the reduction and the statistics: a whole fit is costly to send back."""
-    scene, fit = unfitted.survey, SceneFit(unfitted.survey, unfitted.recipe)
+    scene = bare.with_events(task[0])
+    fit = SceneFit(scene, task[1])
     # Any estimator may be passed in, and so any error may come out.
     attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
     if reduction := attempt("fit", lambda: fit.reduction):

@@ -1,3 +1,6 @@
+from functools import partial
+from operator import neg
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -87,5 +90,20 @@ def test_a_dask_cluster_gives_the_same_numbers(forest, community):
         joblib.parallel_config(backend="dask"),
     ):
         table = sdr.fit_each(forest, "sp", sdr.WPSVM(1), n_jobs=-1).table
+        assert run_each(Heavy(), range(40), n_jobs=-1, label="") == list(range(0, -40, -1))
+        assert Heavy.sent <= 2
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
     pd.testing.assert_frame_equal(table, community.table)
+
+
+class Heavy:
+    """Counts how often this process sends it."""
+
+    sent = 0
+
+    def __call__(self, item):
+        return -item
+
+    def __reduce__(self):
+        Heavy.sent += 1
+        return partial, (neg,)

@@ -66,13 +66,16 @@ class Likelihood:
         """`slopes` (parameters, n) are the derivatives of the log odds."""
         (excess, noise), cells = self.misfit(log_odds, offsets), self.field.cells
         residuals, root = excess / self.dispersion, np.sqrt(noise / self.dispersion)
-        weighted = slopes * root.astype(slopes.dtype)
+        root = root.astype(slopes.dtype)
+        weighted = slopes * root
+        products = weighted @ weighted.T
+        weighted *= root
         factor = cholesky(
             self.field.precision + np.diag(np.bincount(cells, root**2)),
             lower=True,
             check_finite=False,
         )
-        by_cell = np.add.reduceat(slopes * (root**2).astype(slopes.dtype), self._starts, axis=1).T
+        by_cell = np.add.reduceat(weighted, self._starts, axis=1).T
         pull = np.bincount(cells, residuals) - self.field.precision @ offsets
         solved = solve_triangular(
             factor, np.column_stack([by_cell, pull]), lower=True, check_finite=False
@@ -80,7 +83,7 @@ class Likelihood:
         coupling, pull = solved[:, :-1], solved[:, -1]
         return Expansion(
             slopes @ residuals.astype(slopes.dtype) - pull @ coupling,
-            weighted @ weighted.T - coupling.T @ coupling,
+            products - coupling.T @ coupling,
             factor,
             coupling,
             pull,

@@ -1,4 +1,4 @@
-"""Thinning of dummies where events are dense."""
+"""Thinning: of dummies where events are dense, and of any points that are too many."""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter, map_coordinates
@@ -57,3 +57,11 @@ def survivors(intensity: Array, seed: int) -> Array:
     if kept.sum() < 2:
         raise ValueError("Thinning left no dummies, since the intensity is the same everywhere.")
     return kept
+
+
+def spread_sample(xy: Array, most: int) -> Array:
+    """The indices of at most so many points, taken evenly through space whatever their order."""
+    if len(xy) <= most:
+        return np.arange(len(xy))
+    strips = np.floor((xy[:, 1] - xy[:, 1].min()) / (np.ptp(xy[:, 1]) or 1) * np.sqrt(most))
+    return np.lexsort([xy[:, 1], xy[:, 0], strips])[np.arange(most) * len(xy) // most]
