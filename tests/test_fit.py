@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+import sklearn
 from builders import PLOT, first_map, plot_layers, preferring, smooth
 from scipy.linalg import subspace_angles
 from sklearn.feature_selection import SelectKBest
@@ -165,3 +166,10 @@ def test_classes_are_fixed_from_the_window():
 def test_class_codes_taken_for_numbers_are_pointed_out():
     with pytest.warns(sdr.DataWarning, match="'cover'.*categorical="):
         scene_of(ARRAYS | {"cover": 100 * COVER + 11}).fit(sdr.SIR())
+
+
+def test_pipelines_get_coordinates_whether_or_not_metadata_is_routed():
+    pipeline = make_pipeline(StandardScaler(), sdr.NNIR())
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = scene_of(ARRAYS).fit(pipeline)
+    np.testing.assert_allclose(routed.basis, scene_of(ARRAYS).fit(sdr.NNIR()).basis, atol=1e-8)

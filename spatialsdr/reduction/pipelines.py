@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
 
 from .._types import Array
@@ -41,7 +42,9 @@ def fit_copy(estimator: Any, X: pd.DataFrame, y: Array, **offers: Any) -> Any:
         for name, value in offers.items()
         if name in inspect.signature(step.fit).parameters
     }
-    return clone(estimator).fit(X, y, **arguments)
+    # With routing on, a Pipeline would refuse arguments that name their step.
+    with config_context(enable_metadata_routing=False):
+        return clone(estimator).fit(X, y, **arguments)
 
 
 def with_components(estimator: Any, count: int) -> Any:
