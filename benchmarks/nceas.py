@@ -127,7 +127,13 @@ def score(methods: list[str]) -> Iterator[dict]:
             auc = roc_auc_score(species.is_present, predict(species.sites))
             print(f"{species.name} {method:12} AUC {auc:.4f} {seconds:7.3f} s", flush=True)
             half = "others" if number % 2 else "tuning"
-            yield dict(method=method, region=species.region, half=half, auc=auc, seconds=seconds)
+            yield {
+                "method": method,
+                "region": species.region,
+                "half": half,
+                "auc": auc,
+                "seconds": seconds,
+            }
 
 
 def main() -> None:

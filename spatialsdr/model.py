@@ -119,7 +119,8 @@ def fit_tables(
     categorical : names
         Layers of class codes. Those that hold text need no mention.
     target_group : DataFrame, optional
-        Records gathered in the same way as the events, to serve as the dummies.
+        Records gathered in the same way as the events, to serve as the dummies. The default
+        estimator also learns a little from `background`.
 
     Examples
     --------

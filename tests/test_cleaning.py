@@ -108,9 +108,11 @@ def test_a_slight_difference_that_drives_the_events_is_kept():
     assert likeness(first_map(scene_of(arrays).fit(sdr.DR(1))), ARRAYS["a"]) > 0.9
 
 
-@pytest.mark.parametrize("kind", [sdr.KernelWPSVM, sdr.WPSVM, sdr.IndexModel])
+@pytest.mark.parametrize(
+    "kind", [sdr.KernelWPSVM(kernel="gaussian"), sdr.WPSVM(), sdr.IndexModel()]
+)
 def test_layers_are_held_to_their_range_unless_asked(kind):
-    model = scene_of(ARRAYS).fit(kind()).model
+    model = scene_of(ARRAYS).fit(kind).model
     table = pd.DataFrame({"a": 0.5, "b": ARRAYS["b"].min() - np.array([0, 3, 30]), "c": 0.0})
     held, free = model.predict(table), model.unclamped().predict(table)
     np.testing.assert_allclose(held["intensity"], held["intensity"][0])

@@ -179,7 +179,10 @@ def test_tables_give_the_true_relative_intensity_and_threshold():
     found, truth = model.predict(background)["intensity"], np.exp(habitat(background))
     assert found.mean() == pytest.approx(1)
     assert np.median(np.abs(np.log(found / truth * truth.mean()))) < 0.15
-    omitted = model.predict(events)["suitability"] < model.threshold(0.2)
+    omitted = model.predict(draw(5000, 2, habitat))["suitability"] < model.threshold(0.2)
+    assert omitted.mean() == pytest.approx(0.2, abs=0.03)
+    linear = sdr.fit_tables(events, background, sdr.SIR())
+    omitted = linear.predict(events)["suitability"] < linear.threshold(0.2)
     assert omitted.mean() == pytest.approx(0.2, abs=0.005)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from .._parallel import run_each
 from .._types import Array
 from ..reduction.index.link import Link
+from ..reduction.machines.rising_link import RisingLink
 from ..reduction.pipelines import final_step, predictors_of, with_components
 from ..spatial.layers.covariates import Covariates
 from ..spatial.sampling.dummies import default_count
@@ -36,7 +37,7 @@ class Fold:
 
     rows: Array
     estimator: Any
-    link: Link
+    link: Link | RisingLink
     log_odds: Array
 
 

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from .._types import Array
 from ..reduction.index.link import Link
+from ..reduction.machines.rising_link import RisingLink
 from .extrapolation import TrainingRange
 from .reduction import Described, Reduction
 from .tables import table_values
@@ -30,7 +31,7 @@ class TableModel(Described):
     """
 
     reduction: Reduction
-    link: Link
+    link: Link | RisingLink
     range: TrainingRange
     offsets: Array
     log_scale: float
@@ -45,7 +46,7 @@ class TableModel(Described):
     def of(
         cls,
         reduction: Reduction,
-        link: Link,
+        link: Link | RisingLink,
         seen: TrainingRange,
         *,
         events: WeightedRows,
@@ -69,8 +70,13 @@ class TableModel(Described):
         log_scale = float(np.log(total) - logsumexp(log_odds, b=areas))
         model = replace(model, log_scale=log_scale)
         typical = float(areas * np.exp(log_odds + log_scale) @ (log_odds + log_scale) / total)
-        at_events = np.repeat(model.log_intensity(events[0]), events[1])
-        return replace(model, typical=typical, percentiles=np.percentile(at_events, _PERCENTS))
+        if isinstance(link, RisingLink):
+            # A kernel flatters the events that it has seen.
+            percentiles = link(link.new_events[:, None]) + log_scale
+        else:
+            at_events = np.repeat(model.log_intensity(events[0]), events[1])
+            percentiles = np.percentile(at_events, _PERCENTS)
+        return replace(model, typical=typical, percentiles=percentiles)
 
     def predict(self, table: pd.DataFrame) -> pd.DataFrame:
         """SP1, ..., ``intensity`` and ``suitability`` for each row of a table of layers' values.

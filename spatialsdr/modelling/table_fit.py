@@ -7,13 +7,13 @@ import pandas as pd
 
 from .._messages import listing, noting, require_column, tell
 from ..reduction.index.link import Link
-from ..reduction.pipelines import fit_copy, predictors_of
+from ..reduction.pipelines import final_step, fit_copy, predictors_of
 from .cleaning import Cleaning
 from .design import Design
 from .extrapolation import TrainingRange
 from .extremes import Extremes
 from .model import TableModel
-from .recipe import Recipe
+from .recipe import Recipe, takes_window
 from .reduction import Reduction
 from .sample import Sampling
 from .tables import table_values
@@ -51,15 +51,20 @@ def model_of_tables(
         tell(note)
 
     # The last table holds the dummies: the target group, if there is one.
-    fitted_rows = (source == 0) | (source == source[-1])
+    is_window = (source == 1) & (target_group is not None)
+    fitted_rows = ~is_window | takes_window(estimator)
     X, y = cleaning(columns[fitted_rows]), (source[fitted_rows] == 0).astype(int)
     xy = table_values(rows.reindex(columns=_COORDINATES), _COORDINATES, ())[0].T[fitted_rows]
     positions = xy if np.isfinite(xy).all() else None
-    fitted = fit_copy(Recipe(estimator, Sampling(seed=seed)).estimator, X, y, coordinates=positions)
+    seeded, is_window = Recipe(estimator, Sampling(seed=seed)).estimator, is_window[fitted_rows]
+    offers = {"is_window": is_window} if is_window.any() else {}
+    fitted = fit_copy(seeded, X, y, coordinates=positions, **offers)
     window = columns[source == 1]
     return TableModel.of(
-        Reduction.of(cleaning, fitted, X[y == 0]),
-        Link.fit(predictors_of(fitted, X), y, positions),
+        Reduction.of(cleaning, fitted, X[(y == 0) & ~is_window]),
+        final_step(fitted).link_
+        if takes_window(estimator)
+        else Link.fit(predictors_of(fitted, X), y, positions),
         TrainingRange.of(cleaning, [values]),
         events=(columns[source == 0], counts),
         searched=(columns[source == source[-1]], np.ones(typical.shape[1])),

@@ -47,9 +47,12 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         -------
         self
         """
+        return self._learn(X, y)
+
+    def _learn(self, X: ArrayLike, y: ArrayLike, **extras: Any) -> Self:
         require_count("n_components", self.n_components)
         rows, labels = validate_data(self, X, y, dtype=FLOATS, ensure_min_samples=2)
-        self._fit(rows, _event_mask(labels))
+        self._fit(rows, _event_mask(labels), **extras)
         if self.n_components_ == 0:
             tell(
                 f"{type(self).__name__} found no direction in which events differ from dummies, "

@@ -75,7 +75,7 @@ def test_exact_kernel_is_refused_on_many_rows(make_pattern):
 
 def test_bandwidth_is_positive_when_most_pairs_coincide():
     X = np.repeat([0.0, 1, 0, 1], [80, 20, 95, 5])[:, None]
-    model = KernelWPSVM().fit(X, np.repeat([1, 0], 100))
+    model = KernelWPSVM(kernel="gaussian").fit(X, np.repeat([1, 0], 100))
     assert model.bandwidth_ == pytest.approx(1 / X.std(ddof=1))
     assert model.transform([[1.0]]) > model.transform([[0.0]])
 

@@ -23,6 +23,8 @@ from ...modelling.reduction import Reduction
 from ...reduction.algebra.whitening import Whitening
 from ...reduction.index.link import Link
 from ...reduction.machines.kernel_features import KernelExpansion
+from ...reduction.machines.ranks import HalfRanks
+from ...reduction.machines.rising_link import RisingLink
 from .steps import SavedStep, plain_steps
 
 # Dataclasses and estimators. Files hold these tags and the attributes' names, so a class may move
@@ -36,6 +38,8 @@ CLASSES: dict[str, type] = {
     "Link": Link,
     "Whitening": Whitening,
     "KernelExpansion": KernelExpansion,
+    "HalfRanks": HalfRanks,
+    "RisingLink": RisingLink,
     "SavedStep": SavedStep,
     "DR": reduction.DR,
     "IndexModel": reduction.IndexModel,

@@ -1,4 +1,4 @@
-"""Principal components of a Gaussian kernel, exact or from landmarks."""
+"""The two kernels, and the Gaussian one's principal components, exact or from landmarks."""
 
 from dataclasses import dataclass
 
@@ -27,14 +27,15 @@ class KernelExpansion:
     bandwidth: float
     mean: Array
     coefficients: Array
+    laplace: bool = False
 
     def __call__(self, rows: Array) -> Array:
         """Evaluate the functions, a block of rows at a time."""
         offset = self.mean @ self.coefficients
+        kernel = laplace_kernel if self.laplace else gaussian_kernel
 
         def evaluate(block: Array) -> Array:
-            kernel = gaussian_kernel(block, self.landmarks, self.bandwidth)
-            return kernel @ self.coefficients - offset
+            return kernel(block, self.landmarks, self.bandwidth) @ self.coefficients - offset
 
         return map_rows(evaluate, rows, width=len(self.landmarks))
 
@@ -49,16 +50,26 @@ def gaussian_kernel(rows: Array, landmarks: Array, bandwidth: float) -> Array:
     return np.exp(exponent, out=exponent)
 
 
+def laplace_kernel(rows: Array, landmarks: Array, bandwidth: float) -> Array:
+    """Return exp(−city-block distance / bandwidth) between each row and each landmark."""
+    exponent = _distances(rows, landmarks, "cityblock")
+    exponent *= -1 / bandwidth
+    return np.exp(exponent, out=exponent)
+
+
+def laplace_bandwidth(dummies: Array) -> float:
+    """Follow the spread of the distances, unless many covariates make them all alike."""
+    distances = _distances(dummies, dummies, "cityblock")
+    return float(max(distances.std() / 0.6, distances.mean() / 2.5)) or 1.0
+
+
 def median_distance(
     rows: Array, is_event: Array, key: Array, *, size: int, generator: np.random.Generator
 ) -> float:
     """Return the median distance between at most ``size`` events and as many dummies."""
-    # Imported here because scipy.spatial is slow to load and most fits never need it.
-    from scipy.spatial.distance import cdist
-
     events = draw_rows(np.flatnonzero(is_event), key, size, generator)
     dummies = draw_rows(np.flatnonzero(~is_event), key, size, generator)
-    distances = cdist(rows[events], rows[dummies])
+    distances = _distances(rows[events], rows[dummies], "euclidean")
     if not distances.any():
         return 1.0
     # With a few categories and nothing else, most pairs can coincide.
@@ -104,6 +115,13 @@ def exact_components(rows: Array, bandwidth: float, n_basis: int) -> tuple[Kerne
     # They sum to zero in theory; what rounding leaves would be magnified in weak components.
     coefficients -= coefficients.mean(axis=0)
     return KernelExpansion(rows, bandwidth, mean, coefficients), variances[kept]
+
+
+def _distances(left: Array, right: Array, metric: str) -> Array:
+    # Imported here because scipy.spatial is slow to load and most fits never need it.
+    from scipy.spatial.distance import cdist
+
+    return cdist(left, right, metric)
 
 
 def _leading(ascending: Array, count: int, relative_zero: float) -> Array:

@@ -21,6 +21,7 @@ def printed_kernel_wpsvm(n_components: int = 2) -> KernelWPSVM:
     """Kernel WPSVM on the leading n / 4 eigenfunctions of the exact kernel matrix."""
     return KernelWPSVM(
         n_components,
+        kernel="gaussian",
         n_landmarks=None,
         relevance=False,
         shrinkage=0,
