@@ -19,8 +19,9 @@ WINDOW_SHARE = 0.15
 EVENT_POWER = 0.7
 # The ridge is the first number over the largest separation, within the other two.
 RIDGE, RIDGE_RANGE = 0.25, (0.075, 1.2)
-# Leaving rows out may multiply the ridge by these. It would lower it too, wherever records clump.
-STIFFNESSES = 2.0 ** np.arange(5)
+# Given enough events, leaving rows out picks a factor for the ridge. None is below 1, since
+# clumped records would always ask for less.
+STIFFNESSES, EVENTS_TO_CHOOSE = 2.0 ** np.arange(5), 200
 LANDMARK_RIDGE = 1e-4
 EVENT_LANDMARKS = 0.6
 # More rows of a kind than these add nothing that a few hundred landmarks can hold.
@@ -156,9 +157,6 @@ def _leave_one_out(
     # Leaving out an event lowers the fit at the dummies too, which changes no ranking.
     shared = rows @ ((is_dummy / is_dummy.sum() @ rows)[:, None] * inverses)
     unseen = fits - pulls * (lengths - shared)
-    losses = costs[:, None] * (labels[:, None] - unseen) ** 2
-    gains = losses[:, :1] - losses
-    # With few events the losses are noisy, so a gain counts less two of its standard errors.
-    noise = np.sqrt(sum(kind.sum() * gains[kind].var(axis=0) for kind in (is_event, ~is_event)))
-    best = np.argmax(gains.sum(axis=0) - 2 * noise)
+    losses = costs @ (labels[:, None] - unseen) ** 2
+    best = np.argmin(losses) if is_event.sum() >= EVENTS_TO_CHOOSE else 0
     return STIFFNESSES[best], unseen[:, best]
