@@ -61,12 +61,13 @@ class TableModel(Described):
         none, total = np.zeros(len(seen.low)), events[1].sum()
         model = cls(reduction, link, seen, none, 0.0, 0.0, none, list(notes))
         aside = reduction.cleaning.set_aside
+        log_odds, areas = model.log_intensity(window[0]), window[1]
         if (is_aside := aside(searched[0])).any():
-            plain = model.log_intensity(searched[0])
+            plain = log_odds if searched[0] is window[0] else model.log_intensity(searched[0])
             expected = searched[1] * np.exp(plain - logsumexp(plain, b=searched[1])) @ is_aside
             ratios = (events[1] @ aside(events[0]) + _PRIOR) / (total * expected + _PRIOR)
             model = replace(model, offsets=np.log(ratios))
-        log_odds, areas = model.log_intensity(window[0]), window[1]
+            log_odds = log_odds + aside(window[0]) @ model.offsets
         log_scale = float(np.log(total) - logsumexp(log_odds, b=areas))
         model = replace(model, log_scale=log_scale)
         typical = float(areas * np.exp(log_odds + log_scale) @ (log_odds + log_scale) / total)

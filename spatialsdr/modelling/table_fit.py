@@ -60,6 +60,7 @@ def model_of_tables(
     offers = {"is_window": is_window} if is_window.any() else {}
     fitted = fit_copy(seeded, X, y, coordinates=positions, **offers)
     window = columns[source == 1]
+    searched = window if target_group is None else columns[source == 2]
     return TableModel.of(
         Reduction.of(cleaning, fitted, X[(y == 0) & ~is_window]),
         final_step(fitted).link_
@@ -67,7 +68,7 @@ def model_of_tables(
         else Link.fit(predictors_of(fitted, X), y, positions),
         TrainingRange.of(cleaning, [values]),
         events=(columns[source == 0], counts),
-        searched=(columns[source == source[-1]], np.ones(typical.shape[1])),
+        searched=(searched, np.ones(typical.shape[1])),
         # An area of one for each event makes the background's mean intensity 1.
         window=(window, np.full(len(window), y.sum() / len(window))),
         notes=[*notes, *cleaning.notes],

@@ -15,7 +15,7 @@ NULL_EVIDENCE = 0.35
 # Bounds the ratio of two squared scales, so that no covariate drops out of the kernel.
 MOST_STRETCH = 100.0
 # A Laplace kernel is stretched in full below the first separation, and not above the second.
-IDLE_SEPARATIONS = 0.22, 0.33
+IDLE_SEPARATIONS = 0.2, 0.3
 SPARSE_POWER, MOST_STANDING = 1.5, 12.0
 
 
