@@ -43,7 +43,7 @@ def list_species(plot: sdr.SpatialScene) -> list[str]:
 
 
 def peer_auc(scene: sdr.SpatialScene, peer: str) -> float:
-    """The held-out AUC of "MaxEnt" or "log-linear" on the sample and folds of `sdr.evaluate`."""
+    """The held-out AUC of one of the `PEERS` on the sample and folds of `sdr.evaluate`."""
     sample, scores = scene.sample(), []
     X, y = sample.X.to_numpy(), sample.y
     for train, test in scene.folds(CELL_SIZE).split(X, y, sample.coordinates):
@@ -51,10 +51,10 @@ def peer_auc(scene: sdr.SpatialScene, peer: str) -> float:
     return float(np.mean(scores))
 
 
-def _fit_maxent(X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _fit_maxent(X: np.ndarray, y: np.ndarray, **options) -> Callable[[np.ndarray], np.ndarray]:
     from elapid import MaxentModel
 
-    model = MaxentModel()
+    model = MaxentModel(**options)
     model.fit(X, y)
     return model.predict
 
@@ -64,7 +64,12 @@ def _fit_log_linear(X: np.ndarray, y: np.ndarray) -> Callable[[np.ndarray], np.n
     return model.fit(X, y).decision_function
 
 
-PEERS = {"MaxEnt": _fit_maxent, "log-linear": _fit_log_linear}
+PEERS = {
+    "MaxEnt": _fit_maxent,
+    # Its default hinges and products overfit clumped trees.
+    "MaxEnt, LQ": partial(_fit_maxent, feature_types=["linear", "quadratic"]),
+    "log-linear": _fit_log_linear,
+}
 
 
 def _own_auc(scene: sdr.SpatialScene, name: str) -> float:

@@ -136,11 +136,39 @@ def score(methods: list[str]) -> Iterator[dict]:
             }
 
 
+def omission() -> float:
+    """The mean share of a random half of the records below the other half's 10% threshold."""
+    shares = []
+    for species in load_species():
+        if len(species.events) >= 40:
+            seen = species.events.sample(frac=0.5, random_state=0)
+            model = sdr.fit_tables(
+                seen, species.background, categorical=CATEGORICAL[species.region]
+            )
+            new = model.predict(species.events.drop(seen.index))["suitability"]
+            shares.append((new < model.threshold(0.1)).mean())
+    return float(np.mean(shares))
+
+
+def map_seconds() -> float:
+    """The time to map the first species' suitability on a million cells of its background."""
+    species = next(load_species())
+    cells = species.background.sample(1000**2, replace=True, random_state=0)
+    arrays = {name: cells[name].to_numpy(float).reshape(1000, 1000) for name in cells}
+    layers = sdr.Covariates.from_arrays(arrays, (0, 0, 1000, 1000))
+    model = sdr.fit_tables(species.events, species.background)
+    start = time.process_time()
+    model.suitability(layers).to_arrays()
+    return time.process_time() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.nceas", description=__doc__)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     warnings.simplefilter("ignore")
     with threadpool_limits(1):
+        print(f"A million cells are mapped in {map_seconds():.2f} s.")
+        print(f"threshold(0.1) leaves out {omission():.1%} of new records.")
         results = pd.DataFrame(score(parser.parse_args().methods))
     parts = [results.pivot_table("auc", "method", column) for column in ("region", "half")]
     means = results.groupby("method")[["auc", "seconds"]].mean().rename(columns={"auc": "all"})

@@ -92,14 +92,16 @@ class TableModel(Described):
         if complete.any():
             X = design.recoded(classes).encode(values[:, complete])
             self.range.warn_if_beyond(X)
-            log_intensity = self.log_intensity(X)
+            predictors = self.predictors_at(X)
+            is_same = not self.is_linear and self.source is None
+            log_intensity = self.log_intensity(X, predictors if is_same else None)
             results[complete] = np.column_stack(
-                [self.predictors_at(X), np.exp(log_intensity), self.as_suitability(log_intensity)]
+                [predictors, np.exp(log_intensity), self.as_suitability(log_intensity)]
             )
         return pd.DataFrame(results, table.index, names)
 
     def threshold(self, omission: float = 0.1) -> float:
-        """The suitability below which this share of the events lies."""
+        """The suitability below which this share of events lies; new ones, for a Laplace kernel."""
         if not 0 <= omission <= 1:
             raise ValueError(f"omission must be a share from 0 to 1; got {omission!r}.")
         return float(self.as_suitability(np.interp(100 * omission, _PERCENTS, self.percentiles)))
@@ -112,8 +114,10 @@ class TableModel(Described):
         # A weighted sum means the same beyond the range, but a kernel fades to its mean.
         return self.reduction(X, None if self.is_linear else self._limits)
 
-    def log_intensity(self, X: pd.DataFrame) -> Array:
-        smooth = self.link((self.source or self.reduction)(X, self._limits)) + self.log_scale
+    def log_intensity(self, X: pd.DataFrame, predictors: Array | None = None) -> Array:
+        if predictors is None:
+            predictors = (self.source or self.reduction)(X, self._limits)
+        smooth = self.link(predictors) + self.log_scale
         if not self.offsets.any():
             return smooth
         return smooth + self.reduction.cleaning.set_aside(X) @ self.offsets

@@ -1,5 +1,6 @@
 """A model from tables of the layers' values, where there is no map to draw dummies from."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -90,13 +91,20 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def _complete(table: pd.DataFrame, names: list[str], classed: set[str], label: str) -> pd.DataFrame:
+    # Columns of floats and whole numbers, which are most, need no parsing.
+    plain = table.loc[:, ~table.columns.duplicated(keep=False)].select_dtypes(
+        ["integer", "floating"]
+    )
+    values = plain.reindex(columns=names).to_numpy(dtype=float, na_value=np.nan, copy=True).T
+    is_other = ~np.isin(names, list(plain.columns))
     try:
-        known = np.isfinite(table_values(table, names, classed)[0])
+        values[is_other] = table_values(table, list(compress(names, is_other)), classed)[0]
     except ValueError as error:
         raise ValueError(
             f"In {label}: {error} Every column of background but x and y is taken for a layer, so "
             "leave out those that are not."
         ) from None
+    known = np.isfinite(values)
     if (count := known.all(axis=0).sum()) < len(table):
         tell(
             f"Dropped {len(table) - count:,} of {len(table):,} rows of {label}, which have no "

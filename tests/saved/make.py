@@ -31,6 +31,7 @@ def estimators():
     ]
     return {type(estimator).__name__: estimator for estimator in plain} | {
         "KernelWPSVM": sdr.KernelWPSVM(n_landmarks=16),
+        "Gaussian": sdr.KernelWPSVM(kernel="gaussian", n_landmarks=16),
         "scaled": make_pipeline(
             StandardScaler(), SelectKBest(k=3), MinMaxScaler(clip=True), sdr.DR()
         ),

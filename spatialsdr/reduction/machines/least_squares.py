@@ -3,12 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.linalg import cho_factor, cho_solve
 
 from ..._types import Array
 from ..algebra.rows import canonical_key, distinct_rows, draw_rows
 from ..algebra.spectrum import ABSOLUTE_ZERO, RELATIVE_ZERO, event_signs
 from .kernel_features import KernelExpansion, laplace_bandwidth, laplace_kernel
+from .leave_one_out import left_out_fits
 from .rising_link import RisingLink
 
 # π, the dummies' share of the loss. The first gives SP1, and the others the further predictors.
@@ -64,11 +65,13 @@ def fit_machine(
 ) -> Machine:
     """Fit ±1 by kernel ridge regression for each weight, on rows that stand for `n_events`."""
     key, is_dummy = canonical_key(rows, is_event), ~is_event & ~is_window
-    landmarks = _landmarks(rows, is_event, key, n_landmarks, generator)
+    chosen = _landmark_rows(rows, is_event, key, n_landmarks, generator)
+    landmarks = rows[chosen]
     bandwidth = laplace_bandwidth(rows[draw_rows(np.flatnonzero(~is_event), key, 300, generator)])
     kernel = laplace_kernel(rows, landmarks, bandwidth)
-    mean = kernel.mean(axis=0)
-    features = np.column_stack([kernel - mean, np.ones(len(rows))])
+    mean, gram = kernel.mean(axis=0), kernel[chosen] + LANDMARK_RIDGE * np.eye(len(chosen))
+    features = np.ones((len(rows), len(chosen) + 1))
+    np.subtract(kernel, mean, out=features[:, :-1])
 
     window = WINDOW_SHARE * is_window.any()
     masses = np.select(
@@ -77,17 +80,26 @@ def fit_machine(
         window / max(is_window.sum(), 1),
     )
     ridge = np.clip(RIDGE / max(separation, 1e-9), *RIDGE_RANGE) / n_events**EVENT_POWER
-    gram = laplace_kernel(landmarks, landmarks, bandwidth) + LANDMARK_RIDGE * np.eye(len(mean))
     penalty = np.pad(ridge * gram, (0, 1))
     of_events, of_others = (_moments(features[k], masses[k]) for k in (is_event, ~is_event))
     costs = masses * np.where(is_event, 1 - WEIGHTS[0], WEIGHTS[0])
-    curvature = (1 - WEIGHTS[0]) * of_events + WEIGHTS[0] * of_others
-    stiffness, unseen = _leave_one_out(features, curvature, penalty, costs, is_event, is_dummy)
+    labels = np.where(is_event, 1.0, -1.0)
+    unseen = left_out_fits(
+        features,
+        labels,
+        costs,
+        curvature=(1 - WEIGHTS[0]) * of_events + WEIGHTS[0] * of_others,
+        penalty=penalty,
+        factors=STIFFNESSES if n_events >= EVENTS_TO_CHOOSE else STIFFNESSES[:1],
+        landmarks=chosen,
+        reference=of_others[-1],
+    )
+    best = np.argmin(costs @ (labels[:, None] - unseen) ** 2)
     # The last feature is 1, so the last row of a kind's moments holds its means.
     solutions = np.column_stack(
         [
             cho_solve(
-                cho_factor((1 - w) * of_events + w * of_others + stiffness * penalty),
+                cho_factor((1 - w) * of_events + w * of_others + STIFFNESSES[best] * penalty),
                 (1 - w) * of_events[-1] - w * of_others[-1],
             )
             for w in WEIGHTS
@@ -101,18 +113,18 @@ def fit_machine(
     if not mixes.size:
         return machine
 
-    unseen = (unseen - solutions[-1, 0]) * mixes[0, 0]
+    unseen = (unseen[:, best] - solutions[-1, 0]) * mixes[0, 0]
     # By Weibull's rule, a new event falls below the q-th percentile q times in 100.
     new_events = np.percentile(unseen[is_event], np.arange(101), method="weibull")
     return replace(machine, link=RisingLink.fit(new_events, is_event.sum(), unseen[is_dummy]))
 
 
-def _landmarks(
+def _landmark_rows(
     rows: Array, is_event: Array, key: Array, count: int, generator: np.random.Generator
 ) -> Array:
     events, dummies = (np.flatnonzero(k)[distinct_rows(rows[k])[0]] for k in (is_event, ~is_event))
     events = draw_rows(events, key, max(int(EVENT_LANDMARKS * count), 1), generator)
-    return rows[np.concatenate([events, draw_rows(dummies, key, count - len(events), generator)])]
+    return np.concatenate([events, draw_rows(dummies, key, count - len(events), generator)])
 
 
 def _moments(features: Array, masses: Array) -> Array:
@@ -136,27 +148,3 @@ def _principal_mixes(fits: Array, is_event: Array, count: int) -> tuple[Array, A
     scores = fits @ mixes
     signs = event_signs(scores[is_event], lambda: scores)
     return variances, mixes * signs / np.linalg.norm(scores, axis=0)
-
-
-def _leave_one_out(
-    features: Array,
-    curvature: Array,
-    penalty: Array,
-    costs: Array,
-    is_event: Array,
-    is_dummy: Array,
-) -> tuple[float, Array]:
-    """The best of the `STIFFNESSES`, and at that one each row's fit with the row left out."""
-    # In this basis every multiple of the penalty gives a diagonal system.
-    shares, basis = eigh(penalty, curvature + penalty, driver="gvd", check_finite=False)
-    rows, labels = features @ basis, np.where(is_event, 1.0, -1.0)
-    inverses = 1 / (1 + np.outer(shares, STIFFNESSES - 1))
-    fits = rows @ ((costs * labels @ rows)[:, None] * inverses)
-    lengths = rows**2 @ inverses
-    pulls = costs[:, None] * (labels[:, None] - fits) / (1 - costs[:, None] * lengths).clip(1e-6)
-    # Leaving out an event lowers the fit at the dummies too, which changes no ranking.
-    shared = rows @ ((is_dummy / is_dummy.sum() @ rows)[:, None] * inverses)
-    unseen = fits - pulls * (lengths - shared)
-    losses = costs @ (labels[:, None] - unseen) ** 2
-    best = np.argmin(losses) if is_event.sum() >= EVENTS_TO_CHOOSE else 0
-    return STIFFNESSES[best], unseen[:, best]
