@@ -67,7 +67,13 @@ def terrain(
 
 
 def distance(
-    shapes: Any, like: Any, *, name: str | None = None, layer: str | None = None, crs: Any = None
+    shapes: Any,
+    like: Any,
+    *,
+    name: str | None = None,
+    layer: str | None = None,
+    crs: Any = None,
+    encoding: str | None = None,
 ) -> Covariates:
     """Metres to the nearest point, line or polygon, wherever that lies; 0 inside a polygon.
 
@@ -78,10 +84,10 @@ def distance(
         The result is on their finest grid. Without a CRS, distances are in its units.
     name : str, optional
         By default ``distance_to_`` and the file's name.
-    layer, crs : optional
+    layer, crs, encoding : optional
         As in :func:`read_points`.
     """
-    table, own_crs, grid = _shapes_and_grid(shapes, like, layer, crs)
+    table, own_crs, grid = _shapes_and_grid(shapes, like, layer, crs, encoding)
     name = name or (f"distance_to_{layer or Path(shapes).stem}" if is_path(shapes) else "distance")
     return Covariates({name: Layer(DistanceSource(table.geometry.to_numpy(), own_crs, grid))})
 
@@ -94,13 +100,14 @@ def polygon_attribute(
     categorical: bool = False,
     layer: str | None = None,
     crs: Any = None,
+    encoding: str | None = None,
 ) -> Covariates:
     """A column of a polygon file as a layer of that name, missing outside the polygons.
 
     Text is categorical; pass ``categorical=True`` for numeric class codes. Where polygons
-    overlap, the smallest wins. `like`, `layer` and `crs` are as in :func:`distance`.
+    overlap, the smallest wins. The other options are as in :func:`distance`.
     """
-    table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs)
+    table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
     require_column(table, column)
     if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
         raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
@@ -146,9 +153,9 @@ def _numeric_layer(source: Any) -> tuple[str, Layer]:
 
 
 def _shapes_and_grid(
-    shapes: Any, like: Any, layer: str | None, crs: Any
+    shapes: Any, like: Any, layer: str | None, crs: Any, encoding: str | None
 ) -> tuple[gpd.GeoDataFrame, CRS | None, Grid]:
-    table = read_shapes(shapes, layer=layer, crs=crs)
+    table = read_shapes(shapes, layer=layer, crs=crs, encoding=encoding)
     table = table[~(table.geometry.isna() | table.geometry.is_empty)]
     if table.empty:
         raise ValueError("There are no shapes to make a layer from.")

@@ -64,7 +64,7 @@ class Lattice:
         # A cell on the window's edge is searched in part, and would otherwise always look empty.
         quarters = domain.in_window(grid.halved().centres()).reshape(grid.shape[0], 2, -1, 2)
         inside = quarters.mean(axis=(1, 3)).ravel()[valid].clip(0.125)
-        effort = domain.ground_area(xy) * background.effort(xy) * inside
+        effort = domain.ground_area(xy) * background.mean_effort(grid)[valid] * inside
         lattice = cls(grid, valid.reshape(grid.shape), values, effort, False)
         if background.records is None:
             return lattice

@@ -61,8 +61,9 @@ def _tiff_metadata(path: Path) -> Element:
         tags = ImageFileDirectory_v2(header if header[2] == 43 else header[:8])
         stream.seek(tags.next)
         tags.load(stream)
-    text = str(tags.get(_GDAL_METADATA_TAG, ""))
-    return _parsed(text.encode("latin-1")) if 'role="rat"' in text else Element("none")
+    value = tags.get(_GDAL_METADATA_TAG, "")
+    xml = value if isinstance(value, bytes) else str(value).encode("latin-1")
+    return _parsed(xml.rstrip(b"\0")) if b'role="rat"' in xml else Element("none")
 
 
 def _from_categories(band: Element) -> Names:

@@ -98,7 +98,7 @@ class Fit(Described):
         valid, values = domain.valid_cells(domain.overview)
         xy, X = domain.overview.centres()[valid], design.encode(values)
         areas, background = domain.ground_area(xy), self.survey.background
-        searched = X, areas * background.effort(xy)
+        searched = X, areas * background.mean_effort(domain.overview)[valid]
         if background.records is not None:
             searched = design.encode(background.records[1]), np.ones(len(background.records[0]))
         return TableModel.of(

@@ -74,7 +74,8 @@ def frame_shapes(shapes: Array, crs: Any, covariates: Covariates) -> tuple[CRS |
             )
         tell(f"The shapes have no CRS; taking {crs_name(covariates.crs)} from the layers.")
         crs = covariates.crs
-    tell_of_guessed_shift(xy, crs, covariates.crs, "shapes")
+    # Judged at the layers, since the shapes may cover the world.
+    tell_of_guessed_shift(lattice(covariates.bounds), covariates.crs, crs, "shapes")
     return crs, covariates.grid
 
 

@@ -35,3 +35,23 @@ def test_dummies_follow_the_bias_layer_and_unsearched_events_are_dropped():
 def test_negative_effort_is_refused():
     with pytest.raises(ValueError, match="nowhere negative"):
         sdr.SpatialScene(RECORDS, LAYERS, bias=LAYERS.select("a"))
+
+
+@pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
+def test_effort_between_the_centres_of_the_cells_counts():
+    # Transects 1 m wide, clear of the centres of the 10 m cells and of their halves.
+    visits = np.zeros((500, 1000))
+    visits[:, 0:500:10], visits[:, 500::10] = 1, 4
+    xy = np.column_stack([RECORDS[:, 0] // 10 * 10 + 0.5, RECORDS[:, 1]])
+    scene = sdr.SpatialScene(xy, LAYERS, bias=sdr.Covariates.from_arrays({"v": visits}, PLOT))
+    blocks = visits.reshape(50, 10, 100, 10).mean(axis=(1, 3)).ravel()
+    np.testing.assert_allclose(scene.background.mean_effort(scene.domain.grid), blocks / 4)
+    assert sdr.shift_test(scene, "b").pvalue < 0.05
+    assert np.isfinite(scene.fit(sdr.SIR()).suitability().to_arrays()["suitability"]).all()
+
+
+def test_a_coarse_bias_layer_gives_each_cell_its_value():
+    bias = sdr.Covariates.from_arrays({"visits": [[1, 2, 8, 4]]}, PLOT)
+    scene = sdr.SpatialScene(RECORDS, LAYERS, bias=bias)
+    means = scene.background.mean_effort(scene.domain.grid).reshape(50, 100)
+    assert (means == np.repeat([1, 2, 8, 4], 25) / 8).all()

@@ -9,6 +9,7 @@ import numpy as np
 from ..._messages import listing, require_count
 from ..._types import Array
 from ..domain import Domain
+from ..geometry.grid import Grid
 from ..layers.covariates import Covariates
 from .dummies import MOST_DUMMIES, corner_dummies, default_count, draw_dummies, pixel_dummies
 from .effort import EffortLayer
@@ -27,6 +28,7 @@ class Background:
     bias: Covariates | None = None
     records: tuple[Array, Array] | None = None
     _pool: dict[tuple[str, int], tuple[Array, Array]] = field(default_factory=dict, init=False)
+    _means: dict[Grid, Array] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         if self.bias is not None and self.records is not None:
@@ -56,6 +58,17 @@ class Background:
         if self.bias is None:
             return np.ones(len(xy))
         return np.nan_to_num(self.bias.values_at(xy, self.domain.crs)[0]) / self._effort.largest
+
+    def mean_effort(self, grid: Grid) -> Array:
+        """`effort` averaged over each cell of a grid, whose centres would miss a finer layer."""
+        if self.bias is None:
+            return np.ones(grid.size)
+        if grid not in self._means:
+            totals, counts = self._effort.binned(grid)
+            means = totals / np.maximum(counts, 1) / self._effort.largest
+            means[counts == 0] = self.effort(grid.centres()[counts == 0])
+            self._means[grid] = means
+        return self._means[grid]
 
     def draw(
         self, n_events: int, count: int | None, method: str, seed: int, *, corners: bool = False

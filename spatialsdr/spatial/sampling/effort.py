@@ -8,6 +8,7 @@ import numpy as np
 from ..._types import Array
 from ..domain import Domain
 from ..geometry.crs import area_scale, reproject, wrap_longitudes
+from ..geometry.grid import Grid
 from ..layers.covariates import Covariates
 
 # Below this mean share of the largest effort, too many even proposals would be rejected.
@@ -37,8 +38,23 @@ class EffortLayer:
         # The cells lie side by side along the first axis, each as wide as its share.
         cell = np.searchsorted(edges, unit[:, 0], side="right") - 1
         across = (unit[:, 0] - edges[cell]) / (edges[cell + 1] - edges[cell])
-        xy = self._grid.place(rows[cell] + unit[:, 1], columns[cell] + across)
-        xy = reproject(xy, self._grid.crs, self._domain.crs)
+        return self._place(rows[cell] + unit[:, 1], columns[cell] + across)
+
+    def binned(self, grid: Grid) -> tuple[Array, Array]:
+        """The sum and number of the layer's cells in the window, for each cell of a grid."""
+        totals, counts = np.zeros(grid.size), np.zeros(grid.size)
+        for top, left, values in self._blocks():
+            rows, columns = np.indices(values.shape).reshape(2, -1)
+            xy = self._place(top + rows + 0.5, left + columns + 0.5)
+            rows, columns = grid.cells(xy)
+            inside = (rows >= 0) & (columns >= 0) & self._domain.in_window(xy)
+            cells = (rows * grid.shape[1] + columns)[inside]
+            totals += np.bincount(cells, values.ravel()[inside], grid.size)
+            counts += np.bincount(cells, minlength=grid.size)
+        return totals, counts
+
+    def _place(self, rows: Array, columns: Array) -> Array:
+        xy = reproject(self._grid.place(rows, columns), self._grid.crs, self._domain.crs)
         return wrap_longitudes(xy, self._domain.bounds) if self._domain.is_geographic else xy
 
     @cached_property
