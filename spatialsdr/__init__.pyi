@@ -15,6 +15,7 @@ from .inference.rates import effects as effects
 from .inference.response import response_curves as response_curves
 from .inference.shift import shift_test as shift_test
 from .io.covariates import read_covariates as read_covariates
+from .io.georeferencing import georeference as georeference
 from .io.points import read_points as read_points
 from .io.writers import write_geotiff as write_geotiff
 from .model import Model as Model

@@ -18,21 +18,28 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from ._messages import listing, require_column, require_length
+from ._messages import listing, noting, require_column, require_length, tell
 from ._types import Array
+from .io.columns import CoordinateColumns
 from .io.covariates import as_covariates
 from .io.paths import is_path
+from .io.points import read_points
+from .io.samples import measurements
 from .io.vectors import read_shapes
 from .spatial.assembly import frame_shapes
+from .spatial.geometry.crs import reproject
 from .spatial.geometry.grid import Grid
 from .spatial.layers.covariates import Covariates
 from .spatial.layers.derived.distance import DistanceSource
+from .spatial.layers.derived.interpolated import Interpolated, interpolated
 from .spatial.layers.derived.pointwise import PointwiseSource
 from .spatial.layers.derived.polygons import PolygonSource
 from .spatial.layers.derived.terrain import MEASURES, TerrainSource
+from .spatial.layers.missing import Nodata
 from .spatial.layers.source import Layer
+from .spatial.sampling.events import point_coordinates
 
-__all__ = ["distance", "polygon_attribute", "terrain", "transform"]
+__all__ = ["distance", "inside", "interpolate", "polygon_attribute", "terrain", "transform"]
 _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
     "log": np.log,
     "log10": np.log10,
@@ -109,8 +116,7 @@ def polygon_attribute(
     """
     table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
     require_column(table, column)
-    if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
-        raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
+    _require_polygons(table)
     table = table.dropna(subset=column)
     classes: dict[float, str] | None = {} if categorical else None
     values = table[column]
@@ -121,6 +127,76 @@ def polygon_attribute(
         table.geometry.to_numpy(), own_crs, np.asarray(values, dtype=float), grid
     )
     return Covariates({column: Layer(source, classes=classes)})
+
+
+def inside(
+    polygons: Any,
+    like: Any,
+    *,
+    name: str | None = None,
+    layer: str | None = None,
+    crs: Any = None,
+    encoding: str | None = None,
+) -> Covariates:
+    """1 in the cells whose centre is in a polygon, such as a reserve, and 0 elsewhere.
+
+    By default it is named ``inside_`` and the file's name. The options are as in :func:`distance`.
+    """
+    table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
+    _require_polygons(table)
+    name = name or (f"inside_{layer or Path(polygons).stem}" if is_path(polygons) else "inside")
+    source = PolygonSource(table.geometry.to_numpy(), own_crs, np.ones(len(table)), grid, fill=0)
+    return Covariates({name: Layer(source)})
+
+
+def interpolate(
+    samples: Any,
+    like: Any,
+    *,
+    columns: str | Iterable[str] | None = None,
+    log: bool | None = None,
+    nodata: Nodata = None,
+    **reading: Any,
+) -> Interpolated:
+    """Layers kriged from scattered samples, such as soil cores, with their error in ``.table``.
+
+    Each column gets its own Matérn covariance and nugget, by maximum likelihood. Samples at one
+    place are averaged, and an empty cell leaves a sample out of that column alone. The table has
+    the leave-one-out ``rmse``, in the column's units, and ``r2``, on the scale that was kriged.
+    Both also go into the notes of any scene that uses the layer.
+
+    Parameters
+    ----------
+    samples : path, DataFrame or GeoDataFrame
+    like : Covariates, or their files
+        The result is on their finest grid.
+    columns : names, optional
+        By default every column of numbers but coordinates and IDs.
+    log : bool, optional
+        Krige the logarithms, so that the layer is a median, still in the column's units. By default
+        for amounts with a skewness above 1 that this lessens.
+    nodata : optional
+        As in :func:`read_covariates`.
+    **reading
+        The options of :func:`read_points`.
+    """
+    with noting() as notes:
+        table = read_points(samples, **reading)
+        xy = point_coordinates(table)
+        if np.isnan(xy).all():
+            raise ValueError(f"The samples need coordinates; none of {len(xy):,} rows has any.")
+        own_crs, grid = frame_shapes(
+            shapely.points(xy[~np.isnan(xy[:, 0])]), table.crs, as_covariates(like)
+        )
+        xy = reproject(xy, own_crs, grid.crs)
+        placed = ~np.isnan(xy).any(axis=1)
+        if not placed.all():
+            tell(f"Left out the samples without a place: rows {listing(table.index[~placed], 5)}.")
+        coordinates = CoordinateColumns(reading.get("x"), reading.get("y"))
+        values = measurements(
+            table[placed], columns, coordinates, decimal=reading.get("decimal"), nodata=nodata
+        )
+    return interpolated(xy[placed], values, grid, log, notes)
 
 
 def transform(
@@ -150,6 +226,11 @@ def _numeric_layer(source: Any) -> tuple[str, Layer]:
         )
     [named] = layers.layers.items()
     return named
+
+
+def _require_polygons(table: gpd.GeoDataFrame) -> None:
+    if (shapely.get_dimensions(table.geometry.to_numpy()) < 2).any():
+        raise ValueError(f"The shapes must be polygons; got {listing(table.geom_type.unique())}.")
 
 
 def _shapes_and_grid(

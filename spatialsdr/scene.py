@@ -23,6 +23,7 @@ from .spatial.geometry.crs import as_crs
 from .spatial.geometry.window import around, as_area
 from .spatial.sampling.background import Background
 from .spatial.sampling.events import locate_events, point_coordinates
+from .spatial.sampling.repeats import one_in_each_cell
 
 
 class SpatialScene(Survey, Displayed):
@@ -53,6 +54,13 @@ class SpatialScene(Survey, Displayed):
     buffer : float, optional
         Keep only the part of the window within this distance of a record, in map units or, for
         lon/lat, metres. For regional records on continental or global layers.
+    snap : float, optional
+        Move a record that is off the layers or the window to the nearest valid cell, if that is
+        within this distance, in the units of `buffer`. ``points["snap_distance"]`` says how far.
+    one_per_cell : bool
+        Keep one record in each cell of the finest grid, and count it once. Each subset or group
+        is thinned on its own, so species do not displace one another. This and `snap` apply to a
+        target group too.
 
     Examples
     --------
@@ -74,6 +82,8 @@ class SpatialScene(Survey, Displayed):
         bias: Any = None,
         target_group: Any = None,
         buffer: float | None = None,
+        snap: float | None = None,
+        one_per_cell: bool = False,
     ) -> None:
         rows = read_points(points)
         if rows.empty:
@@ -94,20 +104,27 @@ class SpatialScene(Survey, Displayed):
                 count=count,
                 effort=Background(domain, effort).effort,
                 marked={} if all_rows else non_events(rows),
+                snap=snap,
             )
             if buffer is not None:
                 near = around(events.xy, buffer, domain.crs)
                 domain = Domain(domain.covariates, as_area(near.intersection(domain.window)))
+            if one_per_cell:
+                events = one_in_each_cell(events, domain.grid)
             records = None
             if target_group is not None:
-                group = read_points(target_group)
-                records = locate_events(
+                group, label = read_points(target_group), "target-group records"
+                found = locate_events(
                     group,
                     domain,
                     count=count if count is None or count in group.columns else "auto",
                     marked={} if all_rows else non_events(group),
-                    label="target-group records",
-                ).expanded()
+                    snap=snap,
+                    label=label,
+                )
+                if one_per_cell:
+                    found = one_in_each_cell(found, domain.grid, label)
+                records = found.expanded()
         super().__init__(
             events, Background(domain, effort, records), [*rows.attrs.get("notes", ()), *notes]
         )

@@ -91,3 +91,23 @@ def test_transforms_never_shrink_the_domain_silently():
     )
     with pytest.raises(ValueError, match=r"log\(P\) is undefined where the layer is 0"):
         sdr.SpatialScene(xy[:2], derive.transform(layer, "log"))
+
+
+def test_inside_is_one_in_polygons_and_zero_elsewhere():
+    like = sdr.Covariates.from_arrays({"a": np.zeros((30, 40))}, (0, 0, 40, 30))
+    shapes = [shapely.Point(9, 9).buffer(12).difference(shapely.box(5, 5, 9, 9))]
+    shapes.append(shapely.box(15, 2, 22, 26))
+    x, y = np.meshgrid(np.arange(40) + 0.5, np.arange(30)[::-1] + 0.5)
+    expected = shapely.contains_xy(shapely.union_all(shapes), x, y)
+    assert (sdr.derive.inside(shapes, like=like).to_arrays()["inside"] == expected).all()
+    with pytest.raises(ValueError, match="must be polygons; got 'Point'"):
+        sdr.derive.inside(shapely.Point(1, 1), like=like)
+
+
+def test_rename_keeps_order_values_and_classes():
+    layers = sdr.Covariates.from_arrays({"a": [[1]], "b": [["fen"]], "c": [[3]]}, (0, 0, 1, 1))
+    found = layers.rename({"a": "b", "b": "a"}).at([[0.5, 0.5]])
+    assert list(found.iloc[0].items()) == [("b", 1), ("a", "fen"), ("c", 3)]
+    for mapping, message in [({"a": "c"}, "Two layers"), ({"z": "y"}, "No layer"), ("a", "old")]:
+        with pytest.raises(ValueError, match=message):
+            layers.rename(mapping)

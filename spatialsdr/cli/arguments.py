@@ -73,6 +73,12 @@ def parser() -> argparse.ArgumentParser:
     for command in (fit, demo, predict):
         command.add_argument("--overwrite", action="store_true", help="replace earlier output")
     fit.add_argument("--buffer", type=float, help="limit the window to this far from the points")
+    fit.add_argument("--snap", type=float, help="move points this far at most to a valid cell")
+    fit.add_argument(
+        "--one-per-cell",
+        action="store_true",
+        help="keep one record a cell, of each group with --by",
+    )
     fit.add_argument("--count", default="auto", help="a column of counts, or None")
     fit.add_argument(
         "--all-rows", action="store_true", help="keep absences, dead trees and further stems"

@@ -28,7 +28,7 @@ BIAS = _flags(f"sheet anchor nodata x y crs {_TEXT}", "bias-") | {
 # Once the points and layers are read, only the window has layers to choose from.
 SCENE = (
     LAYERS
-    | _flags("window window_layer buffer count all_rows bias target_group")
+    | _flags("window window_layer buffer snap one_per_cell count all_rows bias target_group")
     | {"layer": "--window-layer"}
 )
 BOARD = _flags("cell_size")

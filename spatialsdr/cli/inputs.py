@@ -31,6 +31,8 @@ def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
             bias=bias,
             target_group=target_group,
             buffer=options.buffer,
+            snap=options.snap,
+            one_per_cell=options.one_per_cell,
         )
 
 

@@ -38,6 +38,18 @@ def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -
     return layers
 
 
+def holds_amounts(table: RawTable, name: str) -> bool:
+    """Whether a column is mostly measurements, some of which may be spoilt."""
+    cells = table.filled(name)
+    if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
+        return False
+    if _is_bookkeeping(table, name, cells, 0) or re.fullmatch(_ROW_LABEL, plain_name(name)):
+        return False
+    return bool(
+        cells.astype(str).str.fullmatch(r"(?!0\d)[-+−<]? ?[\d.,]+([eE][-+]?\d+)?").mean() > 0.5
+    )
+
+
 def _is_bookkeeping(table: RawTable, name: str, cells: pd.Series, fullest: int) -> bool:
     if cells.empty or cells.dtype.kind == "M":
         return True

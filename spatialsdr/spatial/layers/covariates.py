@@ -132,6 +132,18 @@ class Covariates(Displayed):
         require_layers(names, self._layers)
         return Covariates({name: self._layers[name] for name in names}, preferred_crs=self._crs)
 
+    def rename(self, mapping: Mapping[str, str]) -> "Covariates":
+        """The same layers, with some renamed by ``{old: new}``."""
+        if not isinstance(mapping, Mapping) or not all(
+            isinstance(name, str) and name for name in mapping.values()
+        ):
+            raise ValueError(f"rename takes {{old name: new name}}, as text; got {mapping!r:.80}.")
+        require_layers(mapping, self._layers)
+        layers = uniquely_named(
+            (mapping.get(name, name), own) for name, own in self._layers.items()
+        )
+        return Covariates(layers, preferred_crs=self._crs)
+
     def describe(self) -> pd.DataFrame:
         """Each layer's kind, size, cell size (metres, where there is a CRS) and CRS."""
         rows = [
@@ -276,7 +288,8 @@ def uniquely_named(named: Iterable[tuple[str, Layer]]) -> dict[str, Layer]:
     for name, layer in named:
         if name in layers:
             raise ValueError(
-                f"Two layers are named {name!r}. Name them apart by reading {{name: path}}."
+                f"Two layers are named {name!r}. Name them apart with rename, "
+                "or by reading {name: path}."
             )
         layers[name] = layer
     return layers

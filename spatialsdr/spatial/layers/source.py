@@ -91,6 +91,19 @@ class ArraySource(Source):
         return np.stack([self.values[band].take(flat) for band in bands])
 
 
+class MovedSource(Source):
+    """Another source's cells, at another place."""
+
+    def __init__(self, source: Source, grid: Grid) -> None:
+        self._source, self.grid = source, grid
+
+    def read(self, bands: Sequence[int], span: Span) -> Array:
+        return self._source.read(bands, span)
+
+    def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
+        return self._source.pick(bands, rows, columns)
+
+
 @dataclass(frozen=True)
 class Layer:
     """One band of a source.

@@ -10,24 +10,29 @@ import pandas as pd
 import shapely
 from pyproj import CRS
 
-from ..._messages import extent, listing, require_column, tell
+from ..._messages import extent, listing, require_column, require_length, tell
 from ..._types import Array
 from ..domain import Domain
 from ..geometry.crs import as_crs, bounds_of, crs_name, reproject, same_crs, wrap_longitudes
 from .dummies import Effort
+from .snapping import snapped
 
 MOST_EVENTS = 20_000_000
 
 
 @dataclass(frozen=True)
 class Events:
-    """The rows kept, with their coordinates, (layers, n) values and counts; and the others."""
+    """The rows kept, with their coordinates, (layers, n) values and counts; and the others.
+
+    `given` are the kept rows' geometries before any change of CRS or snapping.
+    """
 
     points: gpd.GeoDataFrame
     xy: Array
     values: Array
     counts: Array
     dropped: gpd.GeoDataFrame
+    given: Array
 
     def take(self, kept: Array, dropped: Array) -> "Events":
         return Events(
@@ -36,6 +41,7 @@ class Events:
             self.values[:, kept],
             self.counts[kept],
             self.dropped.iloc[dropped],
+            self.given[kept],
         )
 
     def grouped(self, column: str) -> dict[Any, "Events"]:
@@ -105,6 +111,7 @@ def locate_events(
     count: str | None = None,
     effort: Effort | None = None,
     marked: Mapping[str, Array] | None = None,
+    snap: float | None = None,
     label: str = "rows",
 ) -> Events:
     """Keep the rows in the domain; give every other a reason, and say how many there are.
@@ -115,6 +122,10 @@ def locate_events(
     given = point_coordinates(points)
     crs = _points_crs(given, as_crs(points.crs), domain)
     xy = _in_domain_crs(given, crs, domain)
+    if snap is not None:
+        xy, moved = snapped(xy, domain, require_length("snap", snap))
+        points = points.rename(columns={"snap_distance": "snap_distance_original"})
+        points["snap_distance"] = moved
     inside = domain.in_window(xy)
     _check_overlap(given, crs, inside, domain)
     values = domain.covariates.values_at(xy)
@@ -135,8 +146,7 @@ def locate_events(
     # The first fault of a row is its reason.
     fault = np.select(list(faults.values()), range(len(faults)), -1)
     kept = fault < 0
-    dropped = points[~kept].rename(columns={"reason": "reason_original"})
-    dropped["reason"] = np.array(list(faults), dtype=object)[fault[~kept]]
+    dropped = with_reasons(points[~kept], np.array(list(faults), dtype=object)[fault[~kept]])
     tally = ", ".join(f"{n:,} {reason}" for reason, n in dropped["reason"].value_counts().items())
     if is_marked := [reason for reason, rows in marked.items() if rows.any()]:
         tally += f". all_rows=True keeps those marked {listing(is_marked)}"
@@ -145,10 +155,19 @@ def locate_events(
     if len(dropped):
         where = " See scene.dropped." if label == "rows" else ""
         tell(f"Dropped {len(dropped):,} of {len(points):,} {label}: {tally}.{where}")
+    if snap is not None and (count_moved := np.count_nonzero(moved[kept])):
+        tell(
+            f"Moved {count_moved:,} of {len(points):,} {label} to the nearest valid cell, by at "
+            f"most {moved[kept].max():,.6g}{' m' if domain.is_geographic else ' map units'}."
+        )
     located = points[kept].set_crs(domain.crs, allow_override=True)
     if xy is not given:
         located[located.geometry.name] = gpd.points_from_xy(*xy[kept].T, crs=domain.crs)
-    return Events(located, xy[kept], values[:, kept], counts[kept], dropped)
+    return Events(located, xy[kept], values[:, kept], counts[kept], dropped, shapes[kept])
+
+
+def with_reasons(rows: gpd.GeoDataFrame, reasons: Any) -> gpd.GeoDataFrame:
+    return rows.rename(columns={"reason": "reason_original"}).assign(reason=reasons)
 
 
 def _in_domain_crs(xy: Array, crs: CRS | None, domain: Domain) -> Array:

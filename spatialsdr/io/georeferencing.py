@@ -1,0 +1,143 @@
+"""A plot's points, shapes and layers, put on the map by its surveyed posts."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+from pyproj import CRS
+
+from .._messages import listing, tell
+from .._types import Array
+from ..spatial.geometry.crs import as_crs, crs_name, reproject
+from ..spatial.geometry.placement import Placement
+from ..spatial.layers.covariates import Covariates
+from ..spatial.layers.source import MovedSource, with_notes
+from ..spatial.sampling.events import point_coordinates
+from .columns import CoordinateColumns, are_degrees, plain_name
+from .paths import existing, is_path
+from .points import read_points
+from .tables import TableOptions, is_table, read_tables, typed_table
+
+_PLOT_X = ("gx", "px", "x")
+
+
+def georeference(
+    thing: Any, corners: Any, crs: Any, *, corners_crs: Any = None, mirrored: bool = False
+) -> Any:
+    """Move points, shapes or layers from a plot's own metres onto the map.
+
+    The plot is turned, shifted and scaled to fit its surveyed posts by least squares, and keeps its
+    shape. No cell is resampled. A warning, which a scene keeps in its notes, gives the misfit.
+
+    Parameters
+    ----------
+    thing : Covariates, GeoDataFrame, GeoSeries, shapely object, DataFrame or (n, 2) array
+        Without a CRS. Layers come back as Covariates, and the rest as a GeoDataFrame.
+    corners : {(plot x, plot y): (map x, map y)}, rows of those four numbers, a table or its file
+        Two or more posts. A table has gx/gy, PX/PY or x/y for the plot, and lon/lat,
+        easting/northing or a geometry for the map.
+    crs
+        The CRS of the result, and of the posts unless they are evidently lon/lat.
+    corners_crs : optional
+        The CRS of the posts, where that is another.
+    mirrored : bool
+        The plot's y axis lies clockwise of its x axis, as when x runs north and y east.
+
+    Examples
+    --------
+    >>> posts = {(0, 0): (500_000, 1_000_000), (100, 0): (500_080, 1_000_060)}
+    >>> georeference([[0, 50]], posts, "EPSG:32617").get_coordinates().round(2).values.tolist()
+    [[499970.0, 1000040.0]]
+    """
+    if (target := as_crs(crs)) is None:
+        raise ValueError(f"crs must be a CRS on the Earth, such as 'EPSG:32617'; got {crs!r}.")
+    if is_path(thing):
+        raise TypeError(f"Read the file with read_points or read_covariates first; got {thing}.")
+    if isinstance(thing, gpd.GeoSeries | shapely.Geometry):
+        thing = gpd.GeoDataFrame(geometry=gpd.GeoSeries(thing))
+    elif not isinstance(thing, Covariates | gpd.GeoDataFrame):
+        thing = read_points(thing)
+    if (own := as_crs(thing.crs)) is not None:
+        raise ValueError(f"Only plot metres, with no CRS, can be placed; got {crs_name(own)}.")
+    plot, posts, source = _posts(corners)
+    source = as_crs(corners_crs) or source or _evident_crs(plot, posts, target)
+    placement = Placement.of(plot, reproject(posts, source, target), target, mirrored=mirrored)
+    tell(placement.note)
+    return (_layers if isinstance(thing, Covariates) else _shapes)(thing, placement)
+
+
+def _layers(covariates: Covariates, placement: Placement) -> Covariates:
+    layers = covariates.layers
+    sources = {
+        own.source: MovedSource(own.source, placement.grid(own.grid)) for own in layers.values()
+    }
+    moved = {name: replace(layer, source=sources[layer.source]) for name, layer in layers.items()}
+    return Covariates(with_notes(moved, [placement.note]))
+
+
+def _shapes(table: gpd.GeoDataFrame, placement: Placement) -> gpd.GeoDataFrame:
+    moved = table.set_crs(placement.crs, allow_override=True)
+    shapes = shapely.transform(table.geometry.to_numpy(), placement)
+    moved[table.geometry.name] = gpd.array.from_shapely(shapes, crs=placement.crs)
+    moved.attrs["notes"] = [*table.attrs.get("notes", ()), placement.note]
+    if "window" in table.attrs:
+        window = shapely.from_wkt(table.attrs["window"])
+        moved.attrs["window"] = shapely.transform(window, placement).wkt
+    return moved
+
+
+def _evident_crs(plot: Array, posts: Array, target: CRS) -> CRS | None:
+    """Posts that span far fewer units than the plot has metres are in degrees."""
+    is_small = np.ptp(posts, axis=0).max() < np.ptp(plot, axis=0).max() / 1000
+    return (
+        as_crs(4326) if is_small and np.abs(posts).max() <= 360 and target.is_projected else target
+    )
+
+
+def _posts(corners: Any) -> tuple[Array, Array, CRS | None]:
+    """Where the posts are on the plot and on the map, and the CRS if they state one."""
+    crs = None
+    if is_path(corners) or isinstance(corners, pd.DataFrame):
+        corners, crs = _from_table(corners)
+    try:
+        rows = np.array(list(corners.items()) if isinstance(corners, Mapping) else corners, float)
+        rows = rows.reshape(len(rows), 4)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "corners must give each post on the plot and on the map, as in "
+            f"{{(0, 0): (625774, 1011776), ...}}; got {corners!r:.80}."
+        ) from None
+    if not np.isfinite(rows).all():
+        raise ValueError(f"Every post needs four coordinates; got {rows.tolist()!r:.200}.")
+    if (count := len(np.unique(rows[:, :2], axis=0))) < 2:
+        raise ValueError(f"Placing a plot needs two posts or more; got {count}.")
+    return rows[:, :2], rows[:, 2:], crs
+
+
+def _from_table(source: Any) -> tuple[Array, CRS | None]:
+    options = TableOptions(CoordinateColumns())
+    if is_path(source) and is_table(path := existing(source)):
+        table = next(iter(read_tables(path, options).values()))
+    else:
+        source = read_points(source) if is_path(source) else source
+        table = typed_table(pd.DataFrame(source), "The table of posts", options)
+    pairs = options.columns.candidates(table.cells)
+    on_plot = [pair for x in _PLOT_X for pair in pairs if plain_name(pair[0]) == x]
+    if on_plot and isinstance(source, gpd.GeoDataFrame):
+        columns = table.coordinates(on_plot[0])[0], point_coordinates(source)
+        return np.hstack(columns), as_crs(source.crs)
+    if not on_plot or len(pairs) < 2:
+        raise ValueError(
+            "The posts need gx/gy, PX/PY or x/y for the plot, and lon/lat or easting/northing for "
+            f"the map; the columns are {listing(table.cells)}."
+        )
+    pairs.remove(on_plot[0])
+    # Lon/lat, unlike eastings, leave no doubt about the zone.
+    posts, in_degrees = table.coordinates(max(pairs, key=lambda pair: are_degrees(*pair)))
+    return np.hstack([table.coordinates(on_plot[0])[0], posts]), as_crs(
+        4326 if in_degrees else None
+    )
