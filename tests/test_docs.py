@@ -1,7 +1,6 @@
 """Every example in the README, the manual and the notebooks runs."""
 
 import re
-import runpy
 import shlex
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+import spatialsdr
 from spatialsdr.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -54,9 +54,9 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_api_reference_is_up_to_date():
-    expected = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
-    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == expected, "run docs/make_api.py"
+def test_the_reference_has_every_public_name():
+    listed = re.findall(r"^::: spatialsdr\.(\w+)$", (ROOT / "docs/reference.md").read_text(), re.M)
+    assert sorted(listed) == sorted(spatialsdr.__all__)
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.stem)

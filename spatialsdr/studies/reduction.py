@@ -24,7 +24,9 @@ def tables(replication: Replication) -> Iterator[tuple[str, pd.DataFrame]]:
     measures = {"2.4": _dimension_found, "2.5": _separation}
     for number, printed in printed_figures("reduction").groupby("table"):
         name = f"table-{number}"
-        ours = replication.means(measures.get(str(number), _errors), printed[_SETTINGS], name)
+        ours = replication.means(
+            measures.get(str(number), _errors), printed[_SETTINGS], name, errors=True
+        )
         theirs = printed.drop(columns="table").set_index(_SETTINGS).dropna(axis=1)
         yield name, theirs.add_prefix("printed ").join(ours)
 

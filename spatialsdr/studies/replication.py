@@ -46,5 +46,9 @@ class Replication:
         results = pd.DataFrame(run_each(once, tasks, n_jobs=self.n_jobs, label=label))
         return results.set_index(list(settings.columns))
 
-    def means(self, measure: Measure, settings: pd.DataFrame, label: str) -> pd.DataFrame:
-        return self.run(measure, settings, label).groupby(list(settings.columns), sort=False).mean()
+    def means(
+        self, measure: Measure, settings: pd.DataFrame, label: str, *, errors: bool = False
+    ) -> pd.DataFrame:
+        """Each figure's mean in each setting and, with `errors`, its standard error."""
+        groups = self.run(measure, settings, label).groupby(list(settings.columns), sort=False)
+        return groups.mean().join(groups.sem().add_suffix(" se")) if errors else groups.mean()
