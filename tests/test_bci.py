@@ -1,6 +1,7 @@
 """The Barro Colorado Island files, read as they are published."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import spatialsdr as sdr
@@ -20,13 +21,24 @@ def test_the_dissertations_analysis(bci, census, species, trees, thin):
     soils = sdr.read_covariates(bci / "bci.block20.data.xls").select(SOILS)
     scene = sdr.SpatialScene(census.query("sp == @species and DFstatus == 'alive'"), soils)
     assert (scene.n_events, scene.window.bounds) == (trees, (0, 0, 1000, 500))
-    for estimator in (sdr.SAVE(), sdr.DR(), sdr.WPSVM(), sdr.KernelWPSVM()):
+    # The soils at the trees and over the plot, straight from the sheet's 20 m cells.
+    cells = pd.DataFrame({name: values.ravel() for name, values in soils.to_arrays().items()})
+    x, y = (scene.points.get_coordinates().to_numpy() // 20).astype(int).T
+    shift = cells.iloc[(24 - y.clip(max=24)) * 50 + x.clip(max=49)].mean() - cells.mean()
+    expected = cells @ np.linalg.solve(cells.cov(), shift)
+    for estimator, least in ((sdr.SIR(), 0.9), (sdr.WPSVM(), 0.9)):
         fit = scene.fit(estimator, scene.sample(thin=True) if thin else None)
-        assert fit.loadings.shape == (5, 2)
-        first = fit.predictors().to_arrays()["SP1"]
-        assert first.shape == (25, 50)
-        assert fit.scores[:trees, 0].mean() > fit.scores[trees:, 0].mean()
-        assert np.isfinite(first).all()
+        likeness = np.corrcoef(fit.predictors().to_arrays()["SP1"].ravel(), expected)[0, 1]
+        assert likeness > (1 - 1e-9 if isinstance(estimator, sdr.SIR) and not thin else least)
+
+
+def test_slope_specialists_are_found(bci, census):
+    # Ocotea whitei and Poulsenia armata are well known as trees of the plot's slopes.
+    slope = sdr.derive.terrain(bci / "BCIelev.tsv", "slope")
+    for species in ("ocotwh", "poular"):
+        scene = sdr.SpatialScene(census.query("sp == @species"), slope, window=(0, 0, 1000, 500))
+        assert sdr.shift_test(scene).pvalue < 0.01
+        assert sdr.effects(scene).table["lower"]["slope"] > 1
 
 
 def test_the_plot_from_all_four_files(bci, census):

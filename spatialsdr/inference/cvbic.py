@@ -21,7 +21,7 @@ def cvbic(fit: Fit, board: ChessboardSplit) -> tuple[int, pd.DataFrame]:
     fit = fit.with_components(sample.X.shape[1])
     splits = board.split(sample.X, sample.y, sample.coordinates)
     costs = np.sum([_costs(fit.recipe, *map(sample.take, split)) for split in splits], axis=0)
-    eigenvalues = fit.eigenvalues
+    eigenvalues = final_step(fit.estimator).eigenvalues_
     criterion = _criteria(eigenvalues, len(sample))[costs.argmin()]
     table = pd.DataFrame(
         {"eigenvalue": eigenvalues, "criterion": criterion, "penalty": _PENALTIES[costs.argmin()]},

@@ -122,7 +122,7 @@ class Fit(Described):
 
     def with_components(self, count: int) -> Self:
         """The same recipe on the same rows, for another number of predictors."""
-        if count == final_step(self.recipe.estimator).n_components:
+        if count == getattr(final_step(self.recipe.estimator), "n_components", None):
             return self
         if count not in self._by_dimension:
             recipe = replace(self.recipe, estimator=with_components(self.recipe.estimator, count))

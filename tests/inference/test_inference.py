@@ -42,17 +42,22 @@ def test_clumps_alone_have_no_dimension():
     assert sum(sdr.select_dimension(clumped(seed)).n_components == 0 for seed in range(10)) >= 9
 
 
-def test_eigenvalue_ratio_and_cvbic():
+@pytest.mark.parametrize("k", [1, 2])
+def test_the_eigenvalue_ratio_counts_equally_strong_peaks(k):
+    layers = plot_layers("abcde")
+    xy = preferring(layers, lambda v: -(v.a**2) - (k - 1) * v.c**2, 1500)
+    assert sdr.select_dimension(sdr.SpatialScene(xy, layers), method="ratio").n_components == k
+
+
+def test_cvbic_is_the_printed_criterion_on_the_printed_recipe():
     scene = simulate.model("I", side=2).scene
-    values = scene.fit(sdr.DR()).eigenvalues
-    assert (
-        sdr.select_dimension(scene, method="ratio").n_components
-        == np.argmax(values[:-1] / values[1:]) + 1
-    )
     result = sdr.select_dimension(scene, method="cvbic", n_dummies=800)
-    table, n = result.table, scene.n_events + 800
-    price = table["penalty"] * table.index * np.log(n) / np.sqrt(n) * table["eigenvalue"][1]
-    assert result.n_components == (table["eigenvalue"].cumsum() - price).idxmax()
+    sample = scene.sample(800)
+    values, n = sdr.printed_wpsvm(5).fit(sample.X, sample.y).eigenvalues_, len(sample)
+    price = result.table["penalty"].iloc[0] * np.log(n) / np.sqrt(n) * values[0]
+    expected = [values[:k].sum() - k * price for k in range(1, 6)]
+    np.testing.assert_allclose(result.table["criterion"], expected)
+    assert result.n_components == np.argmax(expected) + 1
 
 
 def test_alignment_undoes_sign_order_and_rotation():
@@ -106,7 +111,7 @@ def test_bootstrap_error_matches_the_spread_over_fresh_patterns():
     assert (result.lower["SP1"] > 0).tolist() == [True, False, False]
 
 
-def test_clumping_widens_intervals_and_blocks():
+def test_clumping_widens_intervals():
     layers = simulate.gaussian_fields(3, scale=0.2)
     intensity = sdr.derive.transform(layers.select("X1"), np.exp)
     patterns = (
