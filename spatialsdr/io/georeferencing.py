@@ -55,10 +55,13 @@ def georeference(
     """
     if (target := as_crs(crs)) is None:
         raise ValueError(f"crs must be a CRS on the Earth, such as 'EPSG:32617'; got {crs!r}.")
-    if is_path(thing):
-        raise TypeError(f"Read the file with read_points or read_covariates first; got {thing}.")
     if isinstance(thing, gpd.GeoSeries | shapely.Geometry):
         thing = gpd.GeoDataFrame(geometry=gpd.GeoSeries(thing))
+    elif not isinstance(thing, Covariates | pd.DataFrame | np.ndarray | list | tuple):
+        raise TypeError(
+            "Give points, shapes or layers, as from read_points or read_covariates; "
+            f"got {thing!r:.80}."
+        )
     elif not isinstance(thing, Covariates | gpd.GeoDataFrame):
         thing = read_points(thing)
     if (own := as_crs(thing.crs)) is not None:

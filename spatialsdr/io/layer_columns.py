@@ -41,7 +41,7 @@ def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -
 def holds_amounts(table: RawTable, name: str) -> bool:
     """Whether a column is mostly measurements, some of which may be spoilt."""
     cells = table.filled(name)
-    if cells.dtype.kind == "b" or isinstance(cells.dtype, pd.CategoricalDtype):
+    if cells.nunique() < 2 or cells.dtype.kind == "b" or cells.dtype == "category":
         return False
     if _is_bookkeeping(table, name, cells, 0) or re.fullmatch(_ROW_LABEL, plain_name(name)):
         return False

@@ -31,7 +31,7 @@ def measurements(
         names = [name for name in others if holds_amounts(table, name)]
         if names and (left_out := [name for name in others if name not in names]):
             tell(
-                f"Left out {listing(left_out)} of the samples, as IDs, dates, text or empty. "
+                f"Left out {listing(left_out)} of the samples, as IDs, dates, text or constants. "
                 "Choose the measurements with columns=."
             )
     columns = {}

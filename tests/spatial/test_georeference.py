@@ -111,3 +111,16 @@ def test_posts_that_cannot_be_right(corners, message):
 def test_what_has_a_crs_is_refused():
     with pytest.raises(ValueError, match="with no CRS, can be placed; got EPSG:32617"):
         sdr.georeference(sdr.read_points(CORNERS, crs=32617), {}, 32617)
+
+
+def test_a_file_or_a_scene_is_refused(bei):
+    for thing in ("trees.csv", bei):
+        with pytest.raises(TypeError, match="as from read_points or read_covariates"):
+            sdr.georeference(thing, {}, 32617)
+
+
+@pytest.mark.parametrize(("zone", "is_wrong"), [(32617, False), (32618, False), (32620, True)])
+def test_a_far_zone_is_questioned(zone, is_wrong):
+    with pytest.warns(sdr.DataWarning) as told:
+        sdr.georeference(CORNERS, np.hstack([CORNERS, surveyed(CORNERS)]), zone)
+    assert any("outside the area" in str(warning.message) for warning in told) == is_wrong

@@ -60,11 +60,11 @@ def test_the_map_is_near_the_truth_and_its_error_is_that_of_new_cores(count, mos
 
 
 def test_a_field_sheet(tmp_path):
-    table = cores(120).assign(P=lambda t: np.exp(1.5 * t.pH - 7.5).round(1), who="AB")
+    table = cores(120).assign(P=lambda t: np.exp(1.5 * t.pH - 7.5).round(1), who="AB", depth=10)
     table = pd.concat([table, table.head(20)], ignore_index=True).assign(sample=range(140))
     table.loc[30:39, "P"], table.loc[50, "gx"] = np.nan, np.nan
     table.to_csv(tmp_path / "cores.csv", sep=";", decimal=",", index=False, na_rep="n.d.")
-    with pytest.warns(sdr.DataWarning, match="Left out 'who', 'sample'"):
+    with pytest.warns(sdr.DataWarning, match="Left out 'who', 'depth', 'sample'"):
         soil = sdr.derive.interpolate(tmp_path / "cores.csv", TRUTH)
     assert soil.table[["samples", "places", "scale"]].T.to_dict("list") == {
         "pH": [139, 119, "linear"],
@@ -100,7 +100,7 @@ def test_a_map_that_the_samples_do_not_support_is_told(table, message):
     ("table", "options", "message"),
     [
         (cores(9), {}, "10 places or more; 'pH' has 9"),
-        (cores(20).assign(pH=7), {}, "always 7"),
+        (cores(20).assign(pH=7), {"columns": "pH"}, "always 7"),
         (cores(20).assign(pH=["<0.1", *range(19)]), {}, "'<0.1' in column 'pH'"),
         (cores(20).assign(pH=[-9999, *range(19)]), {}, "nodata=-9999"),
         (cores(20).assign(pH=range(-1, 19)), {"log": True}, "0 or more"),

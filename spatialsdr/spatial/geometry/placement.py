@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 from pyproj import CRS
 
-from ..._messages import extent
+from ..._messages import extent, tell
 from ..._types import Array
-from .crs import bounds_of, crs_name, wrap_longitudes
+from .crs import bounds_of, crs_name, reproject, wrap_longitudes
 from .grid import Grid
-from .ground import ground_steps
+from .ground import ground_steps, lonlat_crs
 
 # As shares of the plot's size. Tapes and a GPS under trees do better; a mix-up does worse.
 _MOST_STRETCH, _MOST_MISFIT = 0.1, 0.05
+# In degrees: a UTM zone is often used a little way into the next.
+_BEYOND_AREA = 3
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class Placement:
         own = own.conj() if mirrored else own
         factor, misfits = _fitted(own, ground)
         _require_same_shape(own, ground, mirrored)
+        _tell_if_far_from_home(centre, crs)
         up = factor * (-1j if mirrored else 1j)
         matrix = np.array([[factor.real, factor.imag], [up.real, up.imag]])
         matrix = matrix @ np.linalg.inv(to_ground)
@@ -78,6 +81,20 @@ class Placement:
 def _fitted(own: Array, ground: Array) -> tuple[complex, Array]:
     factor = np.vdot(own, ground) / np.vdot(own, own)
     return complex(factor), np.abs(ground - factor * own)
+
+
+def _tell_if_far_from_home(centre: Array, crs: CRS) -> None:
+    if crs.area_of_use is None:
+        return
+    west, south, east, north = crs.area_of_use.bounds
+    [[lon, lat]] = reproject(centre[None], crs, lonlat_crs(crs))
+    width = east - west + 360 * (east < west) + 2 * _BEYOND_AREA
+    is_level = south - _BEYOND_AREA <= lat <= north + _BEYOND_AREA
+    if (lon - west + _BEYOND_AREA) % 360 > width or not is_level:
+        tell(
+            f"The plot is at longitude {lon:.2f}, latitude {lat:.2f}, outside the area for which "
+            f"{crs_name(crs)} is meant. Check the CRS, and that x or longitude comes first."
+        )
 
 
 def _require_same_shape(own: Array, ground: Array, mirrored: bool) -> None:
