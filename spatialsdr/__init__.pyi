@@ -4,6 +4,8 @@ from . import plot as plot
 from . import screening as screening
 from . import simulate as simulate
 from ._messages import DataWarning as DataWarning
+from .change import RangeChange as RangeChange
+from .change import range_change as range_change
 from .fit import SceneFit as SceneFit
 from .inference.bootstrap import bootstrap as bootstrap
 from .inference.dimension import select_dimension as select_dimension
@@ -18,12 +20,14 @@ from .io.covariates import read_covariates as read_covariates
 from .io.georeferencing import georeference as georeference
 from .io.points import read_points as read_points
 from .io.writers import write_geotiff as write_geotiff
+from .mark_fit import MarkFit as MarkFit
 from .model import Model as Model
 from .model import fit_tables as fit_tables
 from .model import load_model as load_model
 from .modelling.sample import Sample as Sample
 from .reduction import DR as DR
 from .reduction import NNIR as NNIR
+from .reduction import PSVM as PSVM
 from .reduction import SAVE as SAVE
 from .reduction import SIR as SIR
 from .reduction import TSE as TSE

@@ -71,6 +71,40 @@ class SceneFit(Fit):
         """The suitability below which this share of the events lies."""
         return self.model.threshold(omission)
 
+    def score(
+        self,
+        points: Any,
+        absences: Any = None,
+        *,
+        omission: float = 0.1,
+        count: str | None = "auto",
+        all_rows: bool = False,
+    ) -> pd.Series:
+        """Score the model on independent records within the scene's window.
+
+        Parameters
+        ----------
+        points, absences : whatever :func:`read_points` takes
+            Where the species was found and, optionally, where it was sought in vain. A warning
+            counts the rows that cannot be used, by reason.
+        omission : float
+            Sets the :meth:`threshold`.
+        count, all_rows
+            For `points`, as in :class:`SpatialScene`.
+
+        Returns
+        -------
+        Series
+            ``auc`` against the absences, or else an even sample of the window; ``boyce`` against
+            that sample; ``omission``, the share of the ``records`` below the ``threshold``; and
+            ``specificity``, the share of any ``absences`` below it.
+        """
+        from .inference.independent import score_records
+
+        return score_records(
+            self, points, absences, omission=omission, count=count, all_rows=all_rows
+        )
+
     def plot(self) -> Any:
         """Draw a map of each predictor, with the events on top."""
         from . import plot

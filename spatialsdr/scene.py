@@ -1,7 +1,7 @@
 """A point pattern with its covariates and window."""
 
 import sys
-from typing import Any
+from typing import Any, overload
 
 import geopandas as gpd
 import pandas as pd
@@ -14,6 +14,8 @@ from .io.covariates import as_covariates, as_thinning
 from .io.points import read_points
 from .io.standards import non_events
 from .io.vectors import read_window
+from .mark_fit import MarkFit
+from .modelling.marks import require_pairing
 from .modelling.recipe import Recipe
 from .modelling.sample import Sample, Sampling
 from .modelling.survey import Survey
@@ -181,14 +183,30 @@ class SpatialScene(Survey, Displayed):
         sampling = Sampling(n_dummies, method, as_thinning(thin), bandwidth, corners, random_state)
         return self.draw(sampling).thinned()
 
-    def fit(self, estimator: Any, sample: Sample | None = None) -> SceneFit:
+    @overload
+    def fit(self, estimator: Any, sample: Sample | None = None) -> SceneFit: ...
+
+    @overload
+    def fit(self, estimator: Any, *, mark: str) -> MarkFit: ...
+
+    def fit(
+        self, estimator: Any, sample: Sample | None = None, *, mark: str | None = None
+    ) -> SceneFit | MarkFit:
         """Fit a copy of an estimator or Pipeline to a sample.
 
         Without one, SIR, SAVE, DR, NNIR and TSE get every valid pixel as their dummies (a large
         quasi-random sample on a huge raster), IndexModel gets twelve for each event (6,000 to
         20,000, or the default count if that is more), and the others get ``self.sample()``.
         Every check of the fit repeats its dummies, thinning and seed.
+
+        With :class:`PSVM`, `mark` names a column of numbers to explain instead, such as the trees'
+        diameters, and the result is a :class:`MarkFit`.
         """
+        require_pairing(estimator, mark)
+        if mark is not None:
+            if sample is not None:
+                raise ValueError(f"mark={mark!r} is fitted without dummies, so it takes no sample.")
+            return MarkFit(self, estimator, mark)
         if sample is None:
             return SceneFit(self, Recipe.default(estimator, self)).completed()
         if not isinstance(sample, Sample) or list(sample.X.columns) != self.design.columns:

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from builders import PLOT, preferring, smooth
+from builders import PLOT, plot_layers, preferring, smooth, uniform_points
 from pyproj import Transformer
 
 import spatialsdr as sdr
@@ -34,3 +34,50 @@ def test_the_aleutians_stay_in_one_piece_across_the_date_line():
     (_, west), (_, east) = chart.get_bounds()
     assert east - west < 10
     assert ((longitudes - west) % 360 <= east - west).all()
+
+
+def test_two_maps_share_a_scale():
+    now, later = (sdr.Covariates.from_arrays({"t": [ends] * 2}, PLOT) for ends in ([1, 4], [3, 9]))
+    assert sdr.plot.layer(now, limits=[now, later]).images[0].get_clim() == (1, 9)
+    [image] = sdr.plot.layer(later, limits=(0, 5), label="Heat (°C)").images
+    assert (image.get_clim(), image.colorbar.extend) == ((0, 5), "max")
+    assert image.colorbar.ax.get_ylabel() == "Heat (°C)"
+
+
+@pytest.mark.parametrize(("crs", "hectares"), [(32617, 50), (2227, 50 * 0.3048**2)])
+def test_intensity_is_shown_per_hectare_whatever_the_maps_unit(crs, hectares):
+    bounds = np.add(PLOT, [5e5, 1e6] * 2 if crs == 32617 else [6.2e6, 2e6] * 2)
+    layers = sdr.Covariates.from_arrays({"a": smooth(0)}, bounds, crs)
+    scene = sdr.SpatialScene(sdr.read_points(preferring(layers, lambda v: v.a), crs=crs), layers)
+    [image] = sdr.plot.layer(scene.fit(sdr.SIR()).intensity(), per="ha").images
+    assert image.get_array().mean() * hectares == pytest.approx(400, rel=1e-3)
+    assert image.colorbar.ax.get_ylabel() == "events per ha"
+
+
+@pytest.mark.parametrize(
+    "options", [{"limits": (2, 1)}, {"limits": 3}, {"per": "ha"}, {"per": "acre"}, {"events": True}]
+)
+def test_bad_map_options_are_refused(options):
+    with pytest.raises(ValueError, match=next(iter(options))):
+        sdr.plot.layer(plot_layers(), **options)
+
+
+@pytest.mark.parametrize("is_global", [False, True])
+def test_a_static_map_is_whole_across_the_date_line(is_global):
+    region = smooth(0, (30, 40))
+    world = np.full((30, 360), np.nan)
+    world[:, -20:], world[:, :20] = region[:, :20], region[:, 20:]
+    values, bounds = (world, (-180, -40, 180, -10)) if is_global else (region, (160, -40, 200, -10))
+    xy = uniform_points(50, 0, (160, -40, 200, -10))
+    records = sdr.read_points(np.c_[(xy[:, 0] + 180) % 360 - 180, xy[:, 1]], crs=4326)
+    ax = sdr.plot.layer(sdr.Covariates.from_arrays({"a": values}, bounds, 4326), events=records)
+    np.testing.assert_allclose(ax.images[0].get_array(), region)
+    np.testing.assert_allclose(ax.collections[0].get_offsets(), xy)
+    for width in (6, 2.2):
+        ax.figure.set_size_inches(width, 3)
+        ax.figure.draw_without_rendering()
+        labels = [t for t in ax.get_xticklabels() if 160 <= t.get_position()[0] <= 200]
+        boxes = [label.get_window_extent() for label in labels]
+        assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+        assert "180°" in [label.get_text() for label in labels]
+    assert [ax.xaxis.get_major_formatter()(x) for x in (170, 190)] == ["170°E", "170°W"]

@@ -1,14 +1,20 @@
 """What makes an Axes a map: true shape, the window's outline and a scale bar."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.ticker import Locator
 from pyproj import CRS
+from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from .._types import Bounds
 from ..spatial.geometry.crs import is_geographic, middle_lengths
+
+_DEGREE_STEPS = (0.5, 1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 180)
 
 
 def stretch(bounds: Bounds, crs: CRS | None) -> float:
@@ -24,6 +30,7 @@ def height_over_width(bounds: Bounds, crs: CRS | None) -> float:
 
 def frame_map(ax: Axes, bounds: Bounds, crs: CRS | None, window: BaseGeometry | None) -> None:
     if window is not None:
+        window = _on_this_turn(window, bounds) if is_geographic(crs) else window
         rings = [shapely.get_coordinates(r) for r in shapely.get_rings(shapely.get_parts(window))]
         ax.add_collection(LineCollection(rings, colors="black", linewidths=0.7), autolim=False)
     xmin, ymin, xmax, ymax = bounds
@@ -32,12 +39,39 @@ def frame_map(ax: Axes, bounds: Bounds, crs: CRS | None, window: BaseGeometry | 
     ax.set_aspect(stretch(bounds, crs))
     if is_geographic(crs) and ymax - ymin > 10:
         # No one scale holds across so many latitudes.
-        ax.xaxis.set_major_formatter("{x:g}°")
-        ax.yaxis.set_major_formatter("{x:g}°")
+        ax.xaxis.set_major_formatter(lambda x, _: _degrees((x + 180) % 360 - 180, "WE"))
+        ax.yaxis.set_major_formatter(lambda y, _: _degrees(y, "SN"))
+        for axis in (ax.xaxis, ax.yaxis):
+            axis.set_major_locator(_DegreeLocator())
+        ax.tick_params(labelsize="small")
         return
     ax.set(xticks=[], yticks=[])
     ax.spines[:].set_visible(False)
     _scale_bar(ax, bounds, crs)
+
+
+class _DegreeLocator(Locator):
+    """Steps that divide 180°, with room for labels such as 170°W at the map's final size."""
+
+    def __call__(self) -> Sequence[float]:
+        assert self.axis is not None
+        low, high = sorted(self.axis.get_view_interval())
+        least = (high - low) / np.clip(0.75 * self.axis.get_tick_space(), 1, 8)
+        step = next((step for step in _DEGREE_STEPS if step >= least), 360)
+        return (step * np.arange(np.ceil(low / step), np.floor(high / step) + 1)).tolist()
+
+
+def _degrees(angle: float, sides: str) -> str:
+    angle = round(angle, 6)
+    return f"{abs(angle):g}°" + ("" if abs(angle) in (0, 180) else sides[int(angle > 0)])
+
+
+def _on_this_turn(window: BaseGeometry, bounds: Bounds) -> BaseGeometry:
+    """The window with its longitudes counted as the map's are, joined across the seam."""
+    if bounds[0] <= window.bounds[0] and window.bounds[2] <= bounds[2]:
+        return window
+    turns = [translate(window, 360 * turn) for turn in (-1, 0, 1)]
+    return shapely.union_all(turns)
 
 
 def _scale_bar(ax: Axes, bounds: Bounds, crs: CRS | None) -> None:

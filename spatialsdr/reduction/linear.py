@@ -30,13 +30,18 @@ class LinearReducer(Reducer):
         """Return the spectrum, and unit directions in whitened coordinates as columns."""
         return leading_directions(candidate, self.n_components, whitened_rows)
 
+    def _high_rows(self, is_event: Array) -> Array:
+        """Return the rows at which each predictor should be above its mean."""
+        return is_event
+
     def _fit(self, X: Array, is_event: Array) -> None:
         whitening = fit_whitening(X[~is_event] if self.whitens_by_window else X)
         candidate = self._candidate_matrix(X, is_event, whitening)
         spectrum, directions = self._directions(candidate, whitening, lambda: whitening.apply(X))
         basis = whitening.matrix @ directions
         basis *= event_signs(
-            project(X[is_event], whitening.mean, basis), lambda: project(X, whitening.mean, basis)
+            project(X[self._high_rows(is_event)], whitening.mean, basis),
+            lambda: project(X, whitening.mean, basis),
         )
         self.mean_ = whitening.mean
         self.components_ = basis.T

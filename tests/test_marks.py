@@ -1,0 +1,102 @@
+import numpy as np
+import pandas as pd
+import pytest
+from builders import PLOT, first_map, plot_layers, smooth, uniform_points
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+import spatialsdr as sdr
+
+XY = uniform_points(800)
+AT, NOISE = plot_layers().at(XY), np.random.default_rng(1).normal(size=len(XY))
+SIZE = np.exp(AT.a - AT.c + 0.5 * NOISE)
+
+
+def scene_with(marks, layers=None, **columns):
+    trees = pd.DataFrame({"x": XY[:, 0], "y": XY[:, 1], "dbh": marks, **columns})
+    return sdr.SpatialScene(trees, layers or plot_layers())
+
+
+@pytest.fixture(scope="module")
+def fit():
+    return scene_with(SIZE).fit(sdr.PSVM(), mark="dbh")
+
+
+def test_the_map_is_the_true_gradient(fit):
+    assert np.corrcoef(first_map(fit).ravel(), (smooth(0) - smooth(2)).ravel())[0, 1] > 0.99
+    assert np.sign(fit.loadings["SP1"].round()).tolist() == [1, 0, -1]
+    np.testing.assert_allclose(fit.predictors().at(XY), fit.scores, atol=1e-9)
+    assert [ax.get_ylabel() for ax in fit.plot().axes] == ["", "dbh"] * 2
+    assert "'a' (r = 0." in fit.summary()
+
+
+def test_held_out_scores_are_near_those_of_the_true_gradient():
+    truth = AT.a - AT.c
+    marks = truth + NOISE
+    score = scene_with(marks).fit(sdr.PSVM(), mark="dbh").evaluate()
+    assert score["correlation"] == pytest.approx(marks.corr(truth, "spearman"), abs=0.03)
+    assert score["explained"] == pytest.approx(1 - NOISE.var() / marks.var(), abs=0.04)
+
+
+def test_patchy_marks_that_ignore_the_layers_get_no_story():
+    patches = sdr.Covariates.from_arrays({"p": smooth(99)}, PLOT).at(XY).p
+    fit = scene_with(patches + 0.3 * NOISE, plot_layers("abcdefgh")).fit(sdr.PSVM(), mark="dbh")
+    assert fit.evaluate()["correlation"] > 0.15
+    assert "no clear sign" in fit.summary()
+
+
+def test_the_pvalue_notices_a_peaked_response():
+    fit = scene_with(0.5 * NOISE - AT.b**2).fit(sdr.PSVM(), mark="dbh")
+    assert fit.pvalue < 0.01
+
+
+def test_missing_marks_are_left_out_with_a_note():
+    marks = SIZE.astype("Float64").mask(SIZE.index < 30)
+    with pytest.warns(sdr.DataWarning, match="Left out 30 of 800 rows"):
+        fit = scene_with(marks).fit(sdr.PSVM(), mark="dbh")
+    assert "Left out 30" in fit.notes[0]
+    np.testing.assert_array_equal(fit.marks, SIZE[30:])
+
+
+def test_a_stray_cell_and_a_class_with_one_tree_do_not_write_the_result():
+    a, soil = smooth(0), np.zeros((50, 100))
+    row, column = int(50 - XY[0, 1] / 10), int(XY[0, 0] / 10)
+    a[row, column], soil[row, column], soil[:, :40] = 1e6, 2, 1
+    layers = sdr.Covariates.from_arrays(
+        {"a": a, "c": smooth(2), "soil": soil}, PLOT, categorical="soil"
+    )
+    with pytest.warns(sdr.DataWarning) as told:
+        fit = scene_with(SIZE, layers).fit(make_pipeline(StandardScaler(), sdr.PSVM()), mark="dbh")
+    assert any("'soil=2'" in str(warning.message) for warning in told)
+    assert np.corrcoef(first_map(fit).ravel(), (smooth(0) - smooth(2)).ravel())[0, 1] > 0.98
+
+
+@pytest.mark.parametrize(
+    ("estimator", "mark", "rule"),
+    [
+        (sdr.PSVM(), None, "name its column"),
+        (sdr.SIR(), "dbh", "needs PSVM"),
+        (sdr.PSVM(), "height", "No column is named 'height'"),
+        (sdr.PSVM(), "text", "must be numbers.*'12'"),
+        (sdr.PSVM(), "empty", "at least 10 values; got 0"),
+        (sdr.PSVM(), "same", "must vary"),
+    ],
+)
+def test_bad_requests_are_refused(estimator, mark, rule):
+    with pytest.raises(ValueError, match=rule):
+        scene_with(SIZE, text="12", empty=None, same=4).fit(estimator, mark=mark)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        *(sdr.bootstrap, sdr.importance, sdr.response_curves, sdr.select_dimension),
+        sdr.plot.scatter,
+        lambda fit: fit.intensity(),
+        lambda fit: fit.suitability(),
+        lambda fit: fit.save("marks.sdr"),
+    ],
+)
+def test_checks_of_patterns_say_that_they_do_not_apply(fit, check):
+    with pytest.raises(AttributeError, match="got a fit of the mark 'dbh'"):
+        check(fit)
