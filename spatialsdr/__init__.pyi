@@ -8,9 +8,11 @@ from .change import RangeChange as RangeChange
 from .change import range_change as range_change
 from .fit import SceneFit as SceneFit
 from .inference.bootstrap import bootstrap as bootstrap
+from .inference.diagnosis import diagnose as diagnose
 from .inference.dimension import select_dimension as select_dimension
 from .inference.evaluation import evaluate as evaluate
 from .inference.importance import importance as importance
+from .inference.layer_curves import layer_curves as layer_curves
 from .inference.layer_screening import screen_layers as screen_layers
 from .inference.rates import compare_groups as compare_groups
 from .inference.rates import effects as effects

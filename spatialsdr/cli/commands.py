@@ -108,6 +108,8 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
     write_csv(fit.loadings, out / "loadings.csv")
     if analysis and analysis.effects:
         write_csv(analysis.effects.table, out / "effects.csv")
+    if analysis and analysis.layer_curves:
+        write_csv(analysis.layer_curves.table.set_index("layer"), out / "curves.csv")
     if analysis and analysis.intervals:
         write_csv(analysis.intervals.table, out / "intervals.csv")
     write_bytes(as_png(fit.plot()), out / "predictors.png")

@@ -13,7 +13,7 @@ MAPS = ("predictors.tif", "intensity.tif", "suitability.tif")
 PREDICTED = (*MAPS, "extrapolation.tif")
 _OF_ANY_FIT = ("report.html", "dropped.csv")
 _OF_ONE_FIT = (
-    *("model.sdr", "loadings.csv", "intervals.csv", "effects.csv"),
+    *("model.sdr", "loadings.csv", "intervals.csv", "effects.csv", "curves.csv"),
     *("predictors.png", "scatter.png", "loadings.png"),
 )
 FITTED = (*_OF_ANY_FIT, *MAPS, *_OF_ONE_FIT)

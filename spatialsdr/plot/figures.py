@@ -3,18 +3,25 @@
 from collections.abc import Mapping
 from io import BytesIO
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from ..inference.community import Community
+from ..inference.diagnosis import Diagnosis
+from ..inference.layer_curves import LayerCurves
 from ..inference.response import ResponseCurves
 from ..modelling.fit import Fit
 from ..modelling.survey import Survey
+from ..spatial.domain import Domain
 from ..spatial.layers.covariates import Covariates
 from .curves import response
 from .frame import height_over_width
 from .groups import niches
-from .maps import layer, predictor
+from .layer_responses import layer_curve
+from .maps import draw_layer, layer, predictor
+from .residuals import pair_correlation, unexplained
 from .scatter import scatter
 from .style import literal, new_figure
 
@@ -26,6 +33,31 @@ def predictor_maps(fit: Fit) -> Figure:
     for ax, name in zip(axes, fit.names, strict=True):
         predictor(fit, name, ax=ax)
     return figure
+
+
+def habitat_maps(intensity: Covariates, suitability: Covariates, domain: Domain) -> Figure:
+    """The intensity, in a unit of area that suits the window, beside the suitability."""
+    height = 0.7 + 4.1 * height_over_width(domain.bounds, domain.crs)
+    figure, (left, right) = panels(2, 2, 5.2, height)
+    unit, size = _unit_of_area(domain)
+    [image] = draw_layer(intensity, domain, left, "magma", f"events per {unit}").images
+    assert image.colorbar is not None
+    low, high = image.get_clim()
+    ticks = [
+        t for t in MaxNLocator(5).tick_values(size * low, size * high) if low <= t / size <= high
+    ]
+    image.colorbar.set_ticks(np.divide(ticks, size).tolist(), labels=[f"{t:g}" for t in ticks])
+    draw_layer(suitability, domain, right, "viridis", "suitability").images[0].set_clim(0, 1)
+    return figure
+
+
+def _unit_of_area(domain: Domain) -> tuple[str, float]:
+    """Its name, and its size in the units of the domain's area."""
+    if domain.crs is None:
+        return "square map unit", 1
+    metres = 1 if domain.is_geographic else domain.crs.axis_info[0].unit_conversion_factor
+    name, size = ("km²", 1e6) if domain.area * metres**2 > 1e7 else ("hectare", 1e4)
+    return name, size / metres**2
 
 
 def covariates(source: Covariates | Survey, *, most: int = 40) -> Figure:
@@ -54,6 +86,26 @@ def responses(curves: ResponseCurves) -> Figure:
     figure, axes = panels(len(names), 3, 4.6, 3.4)
     for ax, name in zip(axes, names, strict=True):
         response(curves, name, ax=ax)
+    return figure
+
+
+def layer_curves(curves: LayerCurves) -> Figure:
+    """The response to each layer, under one legend."""
+    names = curves.table["layer"].unique()
+    figure, axes = panels(len(names), 3 if len(names) in (3, 5, 6, 9) else 4, 3.3, 2.8)
+    for ax, name in zip(axes, names, strict=True):
+        layer_curve(curves, name, ax=ax, legend=False)
+    keys = max(axes, key=lambda ax: ax.get_xlabel() in curves.rugs).get_legend_handles_labels()
+    figure.legend(*keys, loc="outside upper center", ncols=2, frameon=False, fontsize="small")
+    return figure
+
+
+def diagnostics(result: Diagnosis) -> Figure:
+    """The map of what a fit leaves unexplained, beside the pair correlation."""
+    figure = new_figure(10, 3.8)
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    unexplained(result, ax=left)
+    pair_correlation(result, ax=right)
     return figure
 
 

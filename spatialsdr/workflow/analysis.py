@@ -15,9 +15,11 @@ from .._types import FilePath
 from ..fit import SceneFit
 from ..inference.attempts import Attempts
 from ..inference.bootstrap import Bootstrap, bootstrap
+from ..inference.diagnosis import Diagnosis, diagnose
 from ..inference.dimension import Dimension, held_out_dimension
 from ..inference.evaluation import held_out_scores, steadiest
 from ..inference.importance import importance
+from ..inference.layer_curves import LayerCurves, layer_curves
 from ..inference.rates import Effects, effects
 from ..inference.response import ResponseCurves, response_curves
 from ..inference.shift import ShiftTest, shift_test
@@ -30,9 +32,11 @@ from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
 from ..reduction.pipelines import final_step
 from ..scene import SpatialScene
 from ..screening import HOLP, NEL, Combined
+from ..spatial.layers.covariates import Covariates
 
 # With more columns than the first, the second number of them is screened in before each fit.
 _MOST_COLUMNS, _SCREENED = 60, 20
+_MOST_CURVES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,6 +61,10 @@ class Analysis(Displayed):
     intervals : Bootstrap
         For a linear fit.
     curves : ResponseCurves
+    layer_curves : LayerCurves
+        Of the `fit`, for at most 12 layers: those that its predictors follow most closely.
+    diagnosis : Diagnosis
+        Of `map_fit`.
     importance : DataFrame
         Of the layers in the kernel fit, where that was chosen or predicts clearly better.
     notes : list of str
@@ -74,6 +82,8 @@ class Analysis(Displayed):
     comparison: pd.DataFrame | None
     intervals: Bootstrap | None
     curves: ResponseCurves | None
+    layer_curves: LayerCurves | None
+    diagnosis: Diagnosis | None
     importance: pd.DataFrame | None
     notes: list[str]
     settings: dict[str, Any]
@@ -105,6 +115,14 @@ class Analysis(Displayed):
     def summary(self) -> Prose:
         """The findings in plain words."""
         return self.reading.as_prose(self.notes)
+
+    def intensity(self) -> Covariates:
+        """The scene's expected events per unit area, from the :attr:`model`."""
+        return self.model.intensity(self.fit.scene.domain)
+
+    def suitability(self) -> Covariates:
+        """The scene's suitability from 0 to 1, from the :attr:`model`."""
+        return self.model.suitability(self.fit.scene.domain)
 
     def to_html(
         self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
@@ -204,6 +222,9 @@ def analyze(
         attempt("Intervals", lambda: bootstrap(fit, **resampling)) if fit.is_linear else None
     )
     curves = attempt("Response curves", lambda: response_curves(fit, **resampling | on_board))
+    closest = fit.correlations.abs().max(axis=1).nlargest(_MOST_CURVES).index
+    by_layer = attempt("Layer curves", lambda: layer_curves(fit, closest, **shared))
+    diagnosis = attempt("Diagnosis", lambda: diagnose(rivals[mapper], random_state=random_state))
     lead = 0 if comparison is None else comparison["auc"]["KernelWPSVM"] - comparison["auc"][method]
     weights = None
     if lead > 0.01 or not fit.is_linear:
@@ -232,6 +253,8 @@ def analyze(
         comparison,
         intervals,
         curves,
+        by_layer,
+        diagnosis,
         weights,
         attempt.reasons,
         settings,

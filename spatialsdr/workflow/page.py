@@ -15,7 +15,7 @@ from .._display import html_table
 from ..inference.community import Community
 from ..inference.rates import GroupComparison
 from ..inference.summary import ALPHA, Findings, caution_of, notes_of
-from ..plot.figures import as_png
+from ..plot.figures import as_png, habitat_maps
 from ..scene import SpatialScene
 from ..spatial.geometry.crs import crs_name
 
@@ -24,6 +24,24 @@ if TYPE_CHECKING:
 
 _PACKAGES = ("spatialsdr", "numpy", "scipy", "pandas", "scikit-learn", "geopandas", "rasterio")
 _MOST_LAYERS = 40
+_HEADINGS = {
+    "auc": "AUC",
+    "auc_sd": "AUC, spread over folds",
+    "boyce": "Boyce index",
+    "boyce_sd": "Boyce index, spread over folds",
+    "gain_sd": "gain, spread over folds",
+    "gain_se": "standard error of gain",
+    "improvement_se": "standard error of improvement",
+    "n_events": "events",
+    "pvalue": "p-value",
+    "pvalue_alone": "p-value alone",
+    "qvalue": "q-value",
+    "observed_lower": "observed, lower",
+    "observed_upper": "observed, upper",
+    "partial_lower": "partial, lower",
+    "partial_upper": "partial, upper",
+    "crs": "CRS",
+}
 
 
 @dataclass(frozen=True)
@@ -42,8 +60,12 @@ class Section:
             "image": None
             if self.drawing is None
             else b64encode(as_png(self.drawing, 120)).decode(),
-            "table": None if self.table is None else html_table(self.table),
+            "table": None if self.table is None else html_table(_in_words(self.table)),
         }
+
+
+def _in_words(table: pd.DataFrame) -> pd.DataFrame:
+    return table.rename(columns=_HEADINGS).rename_axis(index={"n_components": "predictors"})
 
 
 def analysis_page(analysis: "Analysis", findings: Findings, title: str) -> str:
@@ -85,7 +107,7 @@ def _community_sections(
         yield Section("Effects", guide, plot.effects(comparison), comparison.table)
     guide = "Each row is one group's first predictor. Red covariates raise it, blue ones lower it."
     yield Section("Loadings", guide, plot.community(community) if community.fits else None)
-    guide = "auc is held out, and qvalue allows for testing many groups."
+    guide = "AUC is held out, and the q-value allows for testing many groups."
     yield Section("Groups", guide, None, community.overview)
 
 
@@ -94,6 +116,15 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
     yield Section(
         "Maps", "Each map is one combination of the layers. Dots are the events.", fit.plot()
     )
+    mapper = analysis.settings["intensity from"]
+    guide = (
+        f"Expected events per area, from {mapper}, and the same on a scale from 0 to 1. A tenth "
+        f"of the events are at a suitability below {analysis.model.threshold(0.1):.2f}."
+    )
+    if findings.is_doubted:
+        guide += " The maps describe this one pattern: they do not overturn the shift test."
+    maps = habitat_maps(analysis.intensity(), analysis.suitability(), fit.scene.domain)
+    yield Section("Intensity and suitability", guide, maps)
     guide = (
         "How closely each layer's map follows each predictor's: the r of the findings. "
         "For classes it has no sign."
@@ -123,11 +154,25 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
         if findings.is_doubted:
             guide += " It describes this one pattern: the band does not overturn the shift test."
         yield Section("Response", guide, plot.responses(analysis.curves))
+    if curves := analysis.layer_curves:
+        guide = (
+            "Events per area along each layer, relative to the mean, with 95% bands that allow for "
+            "clumping. The observed curve includes the effects of correlated layers. The partial "
+            f"one is {analysis.method}'s, with the other layers held at the events' typical values. "
+            "Ticks mark each percent of the events (below) and of the window (above)."
+        )
+        yield Section("Response to each layer", guide, plot.layer_curves(curves), curves.overview)
+    if diagnosis := analysis.diagnosis:
+        guide = (
+            f"{diagnosis.summary()} The map is red where there are more events than {mapper} "
+            "expects, and blue where there are fewer: a missing layer, or clumps of their own."
+        )
+        yield Section("What the layers leave unexplained", guide, plot.diagnostics(diagnosis))
     guide = "Dummies stand for the whole window. These rows were fitted, so the gap is flattered."
     yield Section("Events against dummies", guide, plot.scatter(fit))
     if analysis.comparison is not None:
         guide = (
-            "Held-out scores and their spread over four folds. auc is 0.5, and gain 0, "
+            "Held-out scores and their spread over four folds. AUC is 0.5, and gain 0, "
             "without skill. "
             "The best of several scores is a little optimistic."
         )

@@ -1,0 +1,149 @@
+"""What a fit leaves unexplained: where, and how far the events still clump."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .._display import Displayed, Prose
+from .._messages import require_count, require_length
+from .._types import Array
+from ..modelling.fit import Fit
+from ..spatial.domain import Domain
+from ..spatial.geometry.crs import middle_lengths, positions
+from ..spatial.layers.covariates import Covariates
+from ..spatial.layers.source import ArraySource, Layer
+from .lattice import Lattice
+from .pairs import PairCorrelation, Placed
+from .searched import searched_places
+from .summary import ALPHA
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Diagnosis(Displayed):
+    """The result of :func:`diagnose`.
+
+    Attributes
+    ----------
+    unexplained : Covariates
+        One layer: how many times the fitted intensity is found around each cell. It is NaN where
+        a bias layer has no effort.
+    table : DataFrame
+        By ``distance``, the pair ``correlation``, and the ``lower`` and ``upper`` ends of a
+        pointwise 95% envelope for independent events.
+    pvalue : float
+        For an excess of pairs, at all distances together.
+    bandwidth : float
+    unit : str
+        Of the distances: "m", or "map units" without a CRS.
+    """
+
+    unexplained: Covariates
+    table: pd.DataFrame
+    pvalue: float
+    bandwidth: float
+    unit: str
+    domain: Domain
+
+    def summary(self) -> Prose:
+        """Whether clumping remains, in plain words."""
+        table, test = self.table, f"(p = {self.pvalue:.2g})"
+        if self.pvalue > ALPHA:
+            return Prose(
+                f"No clumping is shown beyond what the layers explain, at distances up to "
+                f"{self._length(table.index[-1])} {test}."
+            )
+        is_above = table["correlation"] > table["upper"]
+        peak = table["correlation"].where(is_above | ~is_above.any()).idxmax()
+        within = table.index[~is_above & (table.index > peak)]
+        extent = "about" if len(within) else "at least"
+        return Prose(
+            f"Clumping remains {test}: pairs of events {self._length(peak)} apart are "
+            f"{table['correlation'][peak]:.1f} times as common as the layers explain, and the "
+            f"excess reaches to {extent} {self._length([*within, table.index[-1]][0])}."
+        )
+
+    def _length(self, distance: float) -> str:
+        rounded = float(f"{distance:.2g}")
+        if self.unit == "m" and rounded >= 1000:
+            return f"{rounded / 1000:,g} km"
+        return f"{rounded:,g} {self.unit}"
+
+    def _heading(self) -> str:
+        return str(self.summary())
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.iloc[:: max(len(self.table) // 10, 1)]
+
+
+def diagnose(
+    fit: Fit,
+    *,
+    max_distance: float | None = None,
+    bandwidth: float | None = None,
+    n_simulations: int = 39,
+    random_state: int = 0,
+) -> Diagnosis:
+    """Map what the layers leave unexplained, and test whether the events still clump.
+
+    The map is a hidden field, fitted on top of the fit's intensity. The inhomogeneous pair
+    correlation (spatstat's ``pcfinhom``) is 1 for independent events, and above 1 at distances
+    where they clump. Both allow for effort. Past 5,000 events, pairs are those of a random 5,000.
+
+    Parameters
+    ----------
+    fit : SceneFit
+    max_distance : float, optional
+        In metres, or in map units without a CRS. By default the distance within which the fit
+        expects a tenth of all pairs, or 400,000 pairs if that is less.
+    bandwidth : float, optional
+        The standard deviation of the kernel over distances; by default 1/40 of `max_distance`.
+    n_simulations : int
+        Patterns of independent events, drawn from the fitted intensity.
+
+    Examples
+    --------
+    >>> import spatialsdr as sdr
+    >>> diagnose(sdr.datasets.load_gorillas().fit(sdr.SIR())).summary()[:16]
+    'Clumping remains'
+    """
+    survey, domain = fit.survey, fit.survey.domain
+    reach = None if max_distance is None else require_length("max_distance", max_distance)
+    width = None if bandwidth is None else require_length("bandwidth", bandwidth)
+    count = require_count("n_simulations", n_simulations, least=19, most=10_000)
+    metres = 1.0 if domain.is_geographic else middle_lengths(domain.bounds, domain.crs)
+
+    def placed(xy: Array, values: Array) -> Placed:
+        return Placed(positions(xy, domain.crs) * metres, _intensity(fit, values))
+
+    unexplained = _unexplained(fit)
+    pairs = PairCorrelation.of(
+        placed(*survey.events.expanded()),
+        # Quasi-random places keep apart, and would have too few close pairs.
+        placed(*searched_places(survey, "uniform", random_state)),
+        reach=reach,
+        bandwidth=width,
+        n_simulations=count,
+        seed=random_state,
+    )
+    unit = "map units" if domain.crs is None else "m"
+    return Diagnosis(unexplained, pairs.table, pairs.pvalue, pairs.bandwidth, unit, domain)
+
+
+def _intensity(fit: Fit, values: Array) -> Array:
+    return np.exp(fit.model.log_intensity(fit.survey.design.encode(values)))
+
+
+def _unexplained(fit: Fit) -> Covariates:
+    survey, lattice = fit.survey, Lattice.of(fit.survey)
+    xy, values = searched_places(survey)
+    intensity = _intensity(fit, values)
+    expected = lattice.counts(xy, intensity / intensity.mean())
+    found = lattice.counts(survey.events.xy, survey.events.counts)
+    regression = lattice.regression(found, expected, np.empty((0, len(found))))
+    ratio = np.exp(regression.field.ravel()[regression.tally.cells])
+    ratio /= np.average(ratio, weights=expected)
+    is_searched = (lattice.effort + expected + found > 0) | lattice.has_records
+    cells = np.full(lattice.grid.shape, np.nan)
+    cells[lattice.valid] = np.where(is_searched, ratio, np.nan)
+    return Covariates({"unexplained": Layer(ArraySource(cells[None], lattice.grid))})

@@ -1,0 +1,50 @@
+"""What a fit leaves unexplained: the map, and the pair correlation."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from ..inference.diagnosis import Diagnosis
+from .frame import frame_map
+from .maps import display_values, map_axes
+from .style import COLORS, DUMMY, axes_or_new, open_frame, ratio_axis
+
+# The colours span at least the first ratio, so that a good fit looks pale.
+_SPANS = (2, 20)
+
+
+def unexplained(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
+    """Map where there are more events than the fit expects (red), and fewer (blue)."""
+    domain, ax = result.domain, map_axes(ax, result.domain)
+    values, grid = display_values(result.unexplained, domain)
+    span = np.clip(np.exp(np.nanmax(np.abs(np.log(values)))), *_SPANS)
+    xmin, ymin, xmax, ymax = grid.bounds
+    image = ax.imshow(
+        values,
+        cmap="RdBu_r",
+        norm=LogNorm(1 / span, span),
+        extent=(xmin, xmax, ymin, ymax),
+        interpolation="nearest",
+    )
+    bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
+    ax.figure.colorbar(image, cax=bar_axes, extend="both", label="events found / fitted")
+    bar_axes.tick_params(labelsize="small")
+    ratio_axis(bar_axes.yaxis)
+    frame_map(ax, domain.bounds, domain.crs, domain.window)
+    return ax
+
+
+def pair_correlation(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
+    """The events' pair correlation, over the envelope of independent events."""
+    ax, table = axes_or_new(ax, 5, 3.6), result.table
+    in_km = result.unit == "m" and table.index[-1] >= 5000
+    distances = table.index / (1000 if in_km else 1)
+    ax.plot(distances, table["correlation"], color=COLORS[0], label="events")
+    band = table["lower"], table["upper"]
+    ax.fill_between(distances, *band, color=DUMMY, alpha=0.4, lw=0, label="if independent (95%)")
+    ax.axhline(1, color="black", linewidth=0.6)
+    ax.set(xlabel=f"distance ({'km' if in_km else result.unit})", ylabel="pair correlation")
+    ax.set(xlim=(0, None), ylim=(0, None))
+    ax.legend(frameon=False, fontsize="small")
+    open_frame(ax)
+    return ax
