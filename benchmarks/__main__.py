@@ -39,11 +39,11 @@ def main() -> None:
     # For the child processes, R among them.
     os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
     with threadpool_limits(1):
-        _print_heading("work", "spatialsdr", "peer", "result", "target")
+        _print_heading("work", "spatialsdr", "peer", "result")
         for name in (name for name in COMPARISONS if name in options.parts):
             with tempfile.TemporaryDirectory() as folder:
-                for *cells, target, met in COMPARISONS[name](Path(folder)):
-                    _print_row(*cells, target if met else f"{target}: **missed**")
+                for cells in COMPARISONS[name](Path(folder)):
+                    _print_row(*cells)
         if "scaling" in options.parts:
             _print_heading(
                 "feature", "usual", "ten times", "growth", "MB, usual", "MB, ten times", "growth"

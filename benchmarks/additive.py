@@ -31,7 +31,7 @@ def likelihood_screen(folder: Path) -> Iterator[Comparison]:
         moments = centred(spline_bases(data.X[:, -_PEER_COLUMNS:], 7)) * centred(data.y)
         peer = seconds(partial(_peer, moments)) * p / _PEER_COLUMNS
         name = f"statsmodels `test_mean` ({_PEER_COLUMNS} columns x {p // _PEER_COLUMNS})"
-        yield faster(f"NEL, {n} x {p:,}", ours, name, peer, 20)
+        yield faster(f"NEL, {n} x {p:,}", ours, name, peer)
 
 
 COMPARISONS = [likelihood_screen]

@@ -99,7 +99,9 @@ def main() -> None:
             seconds[name] += time.perf_counter() - start
         scores[species] = row
         _print_row(species, row)
-    _print_row("mean AUC", pd.DataFrame(scores).mean(axis=1).to_dict())
+    table = pd.DataFrame(scores)
+    _print_row("mean AUC", table.mean(axis=1).to_dict())
+    _print_row("se of gap", (table - table.loc["KernelWPSVM"]).sem(axis=1).to_dict())
     _print_row("seconds", seconds, digits=1)
 
 

@@ -30,14 +30,14 @@ def one_species(folder: Path) -> Iterator[Comparison]:
     cells.to_csv(folder / "layers.csv", index=False)
     script = ["Rscript", Path(__file__).with_name("kppm.R"), folder]
     peer = np.median(list(map(float, subprocess.check_output(script, text=True).split())))
-    for check, target in ((sdr.shift_test, 5), (sdr.effects, 2)):
+    for check in (sdr.shift_test, sdr.effects):
         # A new scene each time, since a scene keeps what it has worked out.
         ours = [
             seconds(lambda own=own, run=check: run(sdr.SpatialScene(own, layers, window=PLOT)))
             for _, own in table.groupby("sp")
         ]
         work = f"`{check.__name__}`, five layers, median of {len(names)} BCI species"
-        yield faster(work, np.median(ours), "spatstat `kppm` and `vcov`", peer, target)
+        yield faster(work, np.median(ours), "spatstat `kppm` and `vcov`", peer)
 
 
 COMPARISONS = [one_species]

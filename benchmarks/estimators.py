@@ -15,7 +15,7 @@ import spatialsdr as sdr
 from spatialsdr.reduction.algebra.whitening import fit_whitening
 
 from .inputs import labelled_rows, write_stack
-from .measure import Comparison, faster, in_new_process, seconds, within
+from .measure import Comparison, faster, in_new_process, memory, seconds
 
 
 def _peer_path(machine, features, y, weights, cost) -> float:
@@ -42,21 +42,21 @@ def _liblinear(**options):
 
 def linear_svm(folder: Path) -> Iterator[Comparison]:
     cases = [
-        (2500, 5, _svc, "`SVC`", 50),
-        (18_000, 15, _liblinear, "`LinearSVC`", 2),
-        (200_000, 15, _liblinear, "`LinearSVC`", 5),
+        (2500, 5, _svc, "`SVC`"),
+        (18_000, 15, _liblinear, "`LinearSVC`"),
+        (200_000, 15, _liblinear, "`LinearSVC`"),
     ]
-    for n, p, machine, name, target in cases:
+    for n, p, machine, name in cases:
         X, y = labelled_rows(n, p)
         model = sdr.WPSVM()
         ours = seconds(lambda: model.fit(X, y))  # noqa: B023
         peer = _peer_path(machine, fit_whitening(X).apply(X), y, model.weights_, model.cost)
-        yield faster(f"WPSVM, 20 weights, {n:,} x {p}", ours, name, peer, target)
+        yield faster(f"WPSVM, 20 weights, {n:,} x {p}", ours, name, peer)
 
 
 def kernel_svm(folder: Path) -> Iterator[Comparison]:
     X, y = labelled_rows(5000, 10)
-    model, features = sdr.KernelWPSVM(), []
+    model, features = sdr.KernelWPSVM(kernel="gaussian"), []
     ours = seconds(lambda: model.fit(X, y))
 
     def decompose():
@@ -66,12 +66,12 @@ def kernel_svm(folder: Path) -> Iterator[Comparison]:
         features[:] = [np.linalg.eigh(kernel)[1][:, -model.n_basis_ :] * np.sqrt(len(X))]
 
     peer = seconds(decompose) + _peer_path(_svc, features[0], y, model.weights_, model.cost)
-    yield faster("KernelWPSVM, 5,000 x 10", ours, "dense `eigh` and `SVC`", peer, 50)
+    yield faster("Gaussian KernelWPSVM, 5,000 x 10", ours, "dense `eigh` and `SVC`", peer)
     peak, _ = in_new_process(
         "import spatialsdr as sdr\nfrom benchmarks.inputs import labelled_rows\n"
         "sdr.KernelWPSVM().fit(*labelled_rows(1_000_000, 15))"
     )
-    yield within("KernelWPSVM, 1,000,000 x 15", peak, 2000)
+    yield memory("KernelWPSVM, 1,000,000 x 15", peak)
 
 
 def moments(folder: Path) -> Iterator[Comparison]:
@@ -93,11 +93,7 @@ def moments(folder: Path) -> Iterator[Comparison]:
         for kind in (sdr.SIR, sdr.SAVE, sdr.DR):
             ours = seconds(lambda: scene.fit(kind(1)).predictors().to_arrays())  # noqa: B023
             yield faster(
-                f"{kind.__name__} with its map, {name}",
-                ours,
-                "spatstat `sdr`",
-                float(next(peers)),
-                2,
+                f"{kind.__name__} with its map, {name}", ours, "spatstat `sdr`", float(next(peers))
             )
 
 

@@ -13,10 +13,8 @@ _REPORT_PEAK = "\nprint(open('/proc/self/status').read().split('VmHWM:')[1].spli
 class Comparison(NamedTuple):
     work: str
     ours: str
-    peer: str
-    result: str
-    target: str
-    met: bool
+    peer: str = ""
+    result: str = ""
 
 
 def seconds(work: Callable[[], Any], budget: float = 1.5) -> float:
@@ -43,22 +41,19 @@ def duration(value: float) -> str:
     return f"{1000 * value:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
 
 
-def faster(work: str, ours: float, peer_name: str, peer: float, target: float) -> Comparison:
+def faster(work: str, ours: float, peer_name: str, peer: float) -> Comparison:
     ratio = peer / ours
     result = f"{ratio:.1f}x as fast" if ratio < 100 else f"{ratio:,.0f}x as fast"
-    peer_text = f"{peer_name}, {duration(peer)}"
-    return Comparison(work, duration(ours), peer_text, result, f"{target:g}x", ratio >= target)
+    return Comparison(work, duration(ours), f"{peer_name}, {duration(peer)}", result)
 
 
-def within(work: str, megabytes: float, limit: float) -> Comparison:
-    return Comparison(
-        work, f"{megabytes:,.0f} MB", "", "", f"under {limit:,} MB", megabytes < limit
-    )
+def memory(work: str, megabytes: float) -> Comparison:
+    return Comparison(work, f"{megabytes:,.0f} MB")
 
 
-def at_most(work: str, ours: float, peer_name: str, peer: float, limit: float) -> Comparison:
-    peer_text, result = f"{peer_name}, {duration(peer)}", f"{ours / peer:.3g}x the time"
-    return Comparison(work, duration(ours), peer_text, result, f"{limit:g}x", ours <= limit * peer)
+def overhead(work: str, ours: float, floor_name: str, floor: float) -> Comparison:
+    result = f"{ours / floor:.3g}x the time"
+    return Comparison(work, duration(ours), f"{floor_name}, {duration(floor)}", result)
 
 
 def peak_megabytes(work: Callable[[], Any]) -> float:

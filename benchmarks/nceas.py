@@ -129,6 +129,7 @@ def score(methods: list[str]) -> Iterator[dict]:
             half = "others" if number % 2 else "tuning"
             yield {
                 "method": method,
+                "species": species.name,
                 "region": species.region,
                 "half": half,
                 "auc": auc,
@@ -172,7 +173,10 @@ def main() -> None:
         results = pd.DataFrame(score(parser.parse_args().methods))
     parts = [results.pivot_table("auc", "method", column) for column in ("region", "half")]
     means = results.groupby("method")[["auc", "seconds"]].mean().rename(columns={"auc": "all"})
-    print(pd.concat([*parts, means], axis=1).round(4).to_string())
+    aucs = results.pivot_table("auc", "species", "method")
+    # Species differ far more than methods, so the error that matters is that of a paired gap.
+    errors = aucs.sub(aucs.iloc[:, 0], axis=0).sem().rename(f"se of gap to {aucs.columns[0]}")
+    print(pd.concat([*parts, means, errors], axis=1).round(4).to_string())
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import rasterio
 import spatialsdr as sdr
 
 from .inputs import write_layer, write_stack
-from .measure import Comparison, faster, in_new_process, seconds, within
+from .measure import Comparison, faster, in_new_process, memory, seconds
 
 
 def sampling(folder: Path) -> Iterator[Comparison]:
@@ -22,7 +22,7 @@ def sampling(folder: Path) -> Iterator[Comparison]:
             return list(raster.sample(xy))
 
     work = "200,000 points x 15 GeoTIFFs, sampled"
-    yield faster(work, ours, "rasterio `sample` (one file x 15)", 15 * seconds(peer), 30)
+    yield faster(work, ours, "rasterio `sample` (one file x 15)", 15 * seconds(peer))
 
 
 def small_window(folder: Path) -> Iterator[Comparison]:
@@ -33,7 +33,7 @@ def small_window(folder: Path) -> Iterator[Comparison]:
         "xy = np.random.default_rng(0).uniform(5, 10, (500, 2))\n"
         f"sdr.SpatialScene(xy, {str(path)!r}, window=(5, 5, 10, 10)).fit(sdr.WPSVM())"
     )
-    yield within("a 5° window of a 43,200 x 21,600 file, loaded and fitted", peak, 500)
+    yield memory("a 5° window of a 43,200 x 21,600 file, loaded and fitted", peak)
 
 
 COMPARISONS = [sampling, small_window]

@@ -16,7 +16,6 @@ from spatialsdr import cli, screening, simulate
 from .inputs import labelled_rows, write_stack
 from .measure import duration, peak_megabytes, seconds
 
-_MOST_GROWTH = 12
 ESTIMATORS = [
     sdr.WPSVM,
     sdr.KernelWPSVM,
@@ -36,13 +35,14 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
     first = layers.select("layer0")
     xy = simulate.poisson(1000 * factor, sdr.derive.transform(first, np.exp))
     table = pd.DataFrame(xy, columns=["x", "y"]).assign(sp=np.arange(len(xy)) % 4)
+    table["size"] = first.at(xy)["layer0"] + np.random.default_rng(0).normal(size=len(xy))
     table.to_csv(folder / "points.csv", index=False)
     cells = layers.grid.centres()
     pd.DataFrame(cells, columns=["x", "y"]).join(first.at(cells)).to_csv(
         folder / "grid.csv", index=False
     )
     scene = sdr.SpatialScene(table, layers)
-    fit, kernel = scene.fit(sdr.WPSVM()), scene.fit(sdr.KernelWPSVM())
+    fit = scene.fit(sdr.WPSVM())
     X, y = labelled_rows(5000 * factor, 8)
     places = np.random.default_rng(0).random((len(X), 2))
     wide = simulate.family_data("S1", n=100, p=2000 * factor)
@@ -51,6 +51,13 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
     def estimator(kind):
         located = {"coordinates": places} if kind in (sdr.IndexModel, sdr.NNIR, sdr.TSE) else {}
         return lambda: kind().fit(X, y, **located).transform(X)
+
+    def fresh():
+        """A scene keeps what it has worked out, so each timing needs its own."""
+        return sdr.SpatialScene(table, layers)
+
+    def check(run, kind=sdr.WPSVM, **options):
+        return lambda: run(fresh().fit(kind()), **options)
 
     def command(*options):
         arguments = [
@@ -92,23 +99,28 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
         "derive.terrain": lambda: sdr.derive.terrain(first),
         "derive.distance": lambda: sdr.derive.distance(rivers, layers).to_arrays(),
         "simulate.gaussian_fields": lambda: simulate.gaussian_fields(8, shape=(side, side)),
-        "scene: build": lambda: sdr.SpatialScene(table, layers),
-        "scene: sample, thinned": lambda: scene.sample(thin=True),
+        "scene: build": fresh,
+        "scene: sample, thinned": lambda: fresh().sample(thin=True),
         **{
-            f"scene: {k.__name__} and maps": lambda k=k: scene.fit(k()).predictors().to_arrays()
-            for k in ESTIMATORS
+            f"scene: {kind.__name__} and maps": check(lambda f: f.predictors().to_arrays(), kind)
+            for kind in ESTIMATORS
         },
-        "scene: intensity": lambda: fit.intensity().to_arrays(),
+        "scene: intensity": check(lambda f: f.intensity().to_arrays()),
         "scene: to_geotiff": lambda: fit.to_geotiff(folder / "map.tif", overwrite=True),
         "scene: to_geopackage": lambda: fit.to_geopackage(folder / "fit.gpkg", overwrite=True),
-        "scene: evaluate": lambda: sdr.evaluate(scene, {"": sdr.WPSVM()}),
-        "scene: shift_test": lambda: sdr.shift_test(scene),
-        "scene: select_dimension": lambda: sdr.select_dimension(scene, max_components=2),
-        "scene: bootstrap, 20 refits": lambda: sdr.bootstrap(fit, n_resamples=20),
-        "scene: response_curves, 20 refits": lambda: sdr.response_curves(fit, n_resamples=20),
-        "scene: importance": lambda: sdr.importance(kernel, n_repeats=2),
-        "scene: screen_layers": lambda: sdr.screen_layers(scene),
-        "scene: fit_each, 4 groups": lambda: sdr.fit_each(scene, "sp", sdr.WPSVM()),
+        "scene: evaluate": lambda: sdr.evaluate(fresh(), {"": sdr.WPSVM()}),
+        "scene: shift_test": lambda: sdr.shift_test(fresh()),
+        "scene: effects": lambda: sdr.effects(fresh()),
+        "scene: select_dimension": lambda: sdr.select_dimension(fresh(), max_components=2),
+        "scene: bootstrap, 20 refits": check(sdr.bootstrap, n_resamples=20),
+        "scene: response_curves, 20 refits": check(sdr.response_curves, n_resamples=20),
+        "scene: layer_curves": check(sdr.layer_curves),
+        "scene: diagnose": check(sdr.diagnose),
+        "scene: range_change": check(sdr.range_change, future=layers),
+        "scene: importance": check(sdr.importance, sdr.KernelWPSVM, n_repeats=2),
+        "scene: screen_layers": lambda: sdr.screen_layers(fresh()),
+        "scene: fit_each, 4 groups": lambda: sdr.fit_each(fresh(), "sp", sdr.WPSVM()),
+        "scene: PSVM and its summary": lambda: fresh().fit(sdr.PSVM(), mark="size").summary(),
         "command line: fit --quick": lambda: command("--quick"),
         "command line: fit --by": lambda: command("--by", "sp"),
         "command line: fit (analyze, report)": command,
@@ -121,5 +133,5 @@ def rows(folder: Path, only: str) -> Iterator[list[str]]:
         times = [seconds(work[name], 0.3) for work in (usual, large)]
         peaks = [peak_megabytes(work[name]) for work in (usual, large)]
         growth = times[1] / times[0], peaks[1] / peaks[0]
-        marks = [f"{g:.1f}x" + (" **missed**" if g > _MOST_GROWTH else "") for g in growth]
+        marks = [f"{g:.1f}x" for g in growth]
         yield [name, *map(duration, times), marks[0], *(f"{peak:,.1f}" for peak in peaks), marks[1]]

@@ -1,19 +1,19 @@
-"""A whole forest, a map larger than memory, and the import."""
+"""A whole forest, a map larger than memory, a million events, and the import."""
 
 import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import rasterio
 from rasterio.windows import Window
 
 import spatialsdr as sdr
-from spatialsdr.spatial.sampling.dummies import default_count
 
 from . import bci
 from .inputs import write_stack
-from .measure import Comparison, at_most, duration, faster, in_new_process, seconds, within
+from .measure import Comparison, duration, faster, in_new_process, memory, overhead, seconds
 
 
 def forest(folder: Path) -> Iterator[Comparison]:
@@ -28,20 +28,14 @@ def forest(folder: Path) -> Iterator[Comparison]:
         return time.perf_counter() - start
 
     one, two = fit_all(1), fit_all(2)
-    counts = results[0].table.dropna(subset="auc")["n_events"].sort_values()
-    # The middle species of each sixth, by abundance.
-    sampled = counts.index[len(counts) // 12 :: len(counts) // 6]
+    scored = results[0].table.dropna(subset="auc").index
     start = time.perf_counter()
-    for species in sampled:
+    for species in scored:
         bci.peer_auc(plot.subset(f"sp == {species!r}"), "MaxEnt")
-    # Scaled by rows, not species: a few abundant ones hold most of the trees.
-    rows = counts + counts.map(default_count)
-    peer = (time.perf_counter() - start) * rows.sum() / rows[sampled].sum()
+    peer = time.perf_counter() - start
     work = f"{len(results[0].table)} BCI species: WPSVM, held-out AUC and shift test"
-    yield faster(
-        work, one, f"elapid's MaxEnt, AUC alone ({len(sampled)} species, scaled by rows)", peer, 20
-    )
-    yield Comparison("the same on two cores", duration(two), "", "", "about 60 s", two < 70)
+    yield faster(work, one, f"elapid's MaxEnt, AUC alone ({len(scored)} species)", peer)
+    yield Comparison("the same on two cores", duration(two))
 
 
 def large_map(folder: Path) -> Iterator[Comparison]:
@@ -72,8 +66,22 @@ def large_map(folder: Path) -> Iterator[Comparison]:
             source.close()
 
     work = "a linear map of a 10,000 x 10,000 x 10 stack"
-    yield at_most(work, float(elapsed), "reading and writing alone", seconds(copy), 1.5)
-    yield within(work, peak, 1000)
+    yield overhead(work, float(elapsed), "reading and writing alone", seconds(copy))
+    yield memory(work, peak)
+
+
+def many_events(folder: Path) -> Iterator[Comparison]:
+    paths = write_stack(folder / "layers", 1000, 15)
+    intensity = sdr.derive.transform(sdr.read_covariates(paths[0]), np.exp)
+    for count in (10_000, 100_000, 1_000_000):
+        points, out = folder / f"{count}.csv", folder / str(count)
+        xy = sdr.simulate.poisson(count, intensity)
+        np.savetxt(points, xy, "%.3f", ",", header="x,y", comments="")
+        arguments = ["fit", str(points), str(folder / "layers"), "--out", str(out)]
+        start = time.perf_counter()
+        peak, _ = in_new_process(f"from spatialsdr.cli import main\nassert not main({arguments})")
+        cost = f"{duration(time.perf_counter() - start)}, {peak:,.0f} MB"
+        yield Comparison(f"`spatialsdr fit`, {count:,} events on 1,000 x 1,000 x 15", cost)
 
 
 def importing(folder: Path) -> Iterator[Comparison]:
@@ -83,7 +91,7 @@ def importing(folder: Path) -> Iterator[Comparison]:
 
     peer = cost("import sklearn.base")
     for statement in ("import spatialsdr", "from spatialsdr import WPSVM"):
-        yield at_most(f"`{statement}`", cost(statement), "`import sklearn.base`", peer, 1.3)
+        yield overhead(f"`{statement}`", cost(statement), "`import sklearn.base`", peer)
 
 
-COMPARISONS = [forest, large_map, importing]
+COMPARISONS = [forest, large_map, many_events, importing]

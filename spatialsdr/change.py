@@ -23,7 +23,7 @@ _CLASSES = {1.0: "kept", 2.0: "lost", 3.0: "gained", 4.0: "never"}
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RangeChange(Displayed):
-    """The result of :func:`range_change`.
+    """The result of `range_change`.
 
     Attributes
     ----------
@@ -67,13 +67,13 @@ def range_change(
     ----------
     fit : SceneFit or Model
     future : Covariates
-        Or whatever :func:`read_covariates` takes. It is read at the centres of the present cells.
+        Or whatever `read_covariates` takes. It is read at the centres of the present cells.
     present : Covariates, optional
         By default the scene's layers. A Model has no scene, and so needs them.
     window : optional
         Where to compare. By default the scene's window, or all of `present` if that is given.
     omission : float
-        The share of events that the present range may leave out; see :meth:`Model.threshold`.
+        The share of events that the present range may leave out; see `Model.threshold`.
     threshold : float, optional
         A suitability to use instead.
 

@@ -92,7 +92,7 @@ def distance(
     name : str, optional
         By default ``distance_to_`` and the file's name.
     layer, crs, encoding : optional
-        As in :func:`read_points`.
+        As in `read_points`.
     """
     table, own_crs, grid = _shapes_and_grid(shapes, like, layer, crs, encoding)
     name = name or (f"distance_to_{layer or Path(shapes).stem}" if is_path(shapes) else "distance")
@@ -112,7 +112,7 @@ def polygon_attribute(
     """A column of a polygon file as a layer of that name, missing outside the polygons.
 
     Text is categorical; pass ``categorical=True`` for numeric class codes. Where polygons
-    overlap, the smallest wins. The other options are as in :func:`distance`.
+    overlap, the smallest wins. The other options are as in `distance`.
     """
     table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
     require_column(table, column)
@@ -140,7 +140,7 @@ def inside(
 ) -> Covariates:
     """1 in the cells whose centre is in a polygon, such as a reserve, and 0 elsewhere.
 
-    By default it is named ``inside_`` and the file's name. The options are as in :func:`distance`.
+    By default it is named ``inside_`` and the file's name. The options are as in `distance`.
     """
     table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
     _require_polygons(table)
@@ -176,9 +176,9 @@ def interpolate(
         Krige the logarithms, so that the layer is a median, still in the column's units. By default
         for amounts with a skewness above 1 that this lessens.
     nodata : optional
-        As in :func:`read_covariates`.
+        As in `read_covariates`.
     **reading
-        The options of :func:`read_points`.
+        The options of `read_points`.
     """
     with noting() as notes:
         table = read_points(samples, **reading)

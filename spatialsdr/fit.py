@@ -18,10 +18,10 @@ from .spatial.layers.covariates import Covariates
 
 
 class SceneFit(Fit):
-    """The result of :meth:`SpatialScene.fit`.
+    """The result of `SpatialScene.fit`.
 
     Its maps are of the scene, or of other `covariates` such as a future climate, as in
-    :class:`Model`.
+    `Model`.
 
     Examples
     --------
@@ -41,7 +41,7 @@ class SceneFit(Fit):
 
     @property
     def scene(self) -> Any:
-        """The :class:`SpatialScene` that was fitted."""
+        """The `SpatialScene` that was fitted."""
         return self.survey
 
     @cached_property
@@ -56,11 +56,11 @@ class SceneFit(Fit):
         return self.model.predictors(self._layers(covariates, window), window=window)
 
     def intensity(self, covariates: Any = None, *, window: Any = None) -> Covariates:
-        """Expected events per unit area; see :meth:`Model.intensity`."""
+        """Expected events per unit area; see `Model.intensity`."""
         return self.model.intensity(self._layers(covariates, window), window=window)
 
     def suitability(self, covariates: Any = None, *, window: Any = None) -> Covariates:
-        """From 0 to 1, rising with the intensity; see :meth:`Model.suitability`."""
+        """From 0 to 1, rising with the intensity; see `Model.suitability`."""
         return self.model.suitability(self._layers(covariates, window), window=window)
 
     def extrapolation(self, covariates: Any, *, window: Any = None) -> Covariates:
@@ -84,13 +84,13 @@ class SceneFit(Fit):
 
         Parameters
         ----------
-        points, absences : whatever :func:`read_points` takes
+        points, absences : whatever `read_points` takes
             Where the species was found and, optionally, where it was sought in vain. A warning
             counts the rows that cannot be used, by reason.
         omission : float
-            Sets the :meth:`threshold`.
+            Sets the `threshold`.
         count, all_rows
-            For `points`, as in :class:`SpatialScene`.
+            For `points`, as in `SpatialScene`.
 
         Returns
         -------
@@ -130,7 +130,7 @@ class SceneFit(Fit):
         return summarize(self)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> Path:
-        """Write the :attr:`model` to one file, which :func:`load_model` reads."""
+        """Write the `model` to one file, which `load_model` reads."""
         return self.model.save(path, overwrite=overwrite)
 
     def to_geotiff(

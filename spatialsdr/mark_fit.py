@@ -48,7 +48,7 @@ class MarkFit(Described):
         self.reduction = Reduction.of(rows.cleaning, self.estimator, window)
 
     def predictors(self) -> Covariates:
-        """The predictors as layers, which :func:`write_geotiff` saves."""
+        """The predictors as layers, which `write_geotiff` saves."""
         return mapped_layers(self.survey.domain, self.survey.design, self.reduction, self.names)
 
     @cached_property
@@ -57,10 +57,10 @@ class MarkFit(Described):
         return mark_pvalue(self._rows)
 
     def evaluate(self, *, cell_size: float | None = None, n_colors: int = 2) -> pd.Series:
-        """Score refits on the squares of :meth:`SpatialScene.folds` that they have not seen.
+        """Score refits on the squares of `SpatialScene.folds` that they have not seen.
 
         ``correlation`` is the rank correlation of predicted and measured marks, and ``explained``
-        the share of their variance. Broad patches raise both by chance; see :attr:`pvalue`.
+        the share of their variance. Broad patches raise both by chance; see `pvalue`.
         """
         board = self.survey.folds(cell_size, n_colors=n_colors)
         return held_out_marks(self._rows, self.estimator, board)

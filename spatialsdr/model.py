@@ -22,10 +22,10 @@ from .spatial.layers.covariates import Covariates
 
 
 class Model(TableModel):
-    """What a fit has learned; from ``fit.model``, :func:`load_model` or :func:`fit_tables`.
+    """What a fit has learned; from ``fit.model``, `load_model` or `fit_tables`.
 
     Layers are matched by name, and classes by name where both have names. `window` limits a map.
-    A warning says if layers go beyond the fitted range, and :meth:`extrapolation` maps where.
+    A warning says if layers go beyond the fitted range, and `extrapolation` maps where.
 
     Attributes
     ----------
@@ -71,7 +71,7 @@ class Model(TableModel):
         return write_geotiff(layers, path, overwrite=overwrite)
 
     def save(self, path: FilePath, *, overwrite: bool = False) -> Path:
-        """Write one file of JSON and plain arrays, which :func:`load_model` reads."""
+        """Write one file of JSON and plain arrays, which `load_model` reads."""
         return write_model(self, path, overwrite=overwrite)
 
     def _map(
@@ -115,7 +115,7 @@ def fit_tables(
         ``x`` and ``y`` are coordinates, and the other columns of `background` are the layers.
         Rows that lack a value are dropped, with a warning.
     estimator : estimator or Pipeline, optional
-        By default :class:`KernelWPSVM`, which predicts best.
+        By default `KernelWPSVM`, which predicts best.
     categorical : names
         Layers of class codes. Those that hold text need no mention.
     target_group : DataFrame, optional

@@ -34,9 +34,9 @@ class SpatialScene(Survey, Displayed):
     Parameters
     ----------
     points : path, DataFrame, GeoDataFrame or (n, 2) array
-        Whatever :func:`read_points` takes.
+        Whatever `read_points` takes.
     covariates : Covariates
-        Or whatever :func:`read_covariates` takes.
+        Or whatever `read_covariates` takes.
     window : path, shapely or geopandas object, or (xmin, ymin, xmax, ymax), optional
         Where events were looked for. By default a spatstat pattern's own window, and otherwise
         wherever every layer has a value.
@@ -174,7 +174,7 @@ class SpatialScene(Survey, Displayed):
         thin : bool or layer
             Keep each dummy with probability 1 − intensity / its maximum. True uses a kernel
             estimate from the events. This makes even random events look separate from dummies,
-            so judge a thinned fit by :func:`evaluate` alone.
+            so judge a thinned fit by `evaluate` alone.
         bandwidth : float, optional
             Of that kernel, in map units or, for lon/lat, metres. By default Scott's rule.
         corners : bool
@@ -199,8 +199,8 @@ class SpatialScene(Survey, Displayed):
         20,000, or the default count if that is more), and the others get ``self.sample()``.
         Every check of the fit repeats its dummies, thinning and seed.
 
-        With :class:`PSVM`, `mark` names a column of numbers to explain instead, such as the trees'
-        diameters, and the result is a :class:`MarkFit`.
+        With `PSVM`, `mark` names a column of numbers to explain instead, such as the trees'
+        diameters, and the result is a `MarkFit`.
         """
         require_pairing(estimator, mark)
         if mark is not None:

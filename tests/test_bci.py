@@ -36,7 +36,7 @@ def test_slope_specialists_are_found(bci, census):
     # Ocotea whitei and Poulsenia armata are well known as trees of the plot's slopes.
     slope = sdr.derive.terrain(bci / "BCIelev.tsv", "slope")
     for species in ("ocotwh", "poular"):
-        scene = sdr.SpatialScene(census.query("sp == @species"), slope, window=(0, 0, 1000, 500))
+        scene = sdr.SpatialScene(census[census["sp"] == species], slope, window=(0, 0, 1000, 500))
         assert sdr.shift_test(scene).pvalue < 0.01
         assert sdr.effects(scene).table["lower"]["slope"] > 1
 

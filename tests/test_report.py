@@ -166,3 +166,29 @@ def test_a_report_that_doubts_habitat_shows_no_intervals(analysis, tmp_path):
         page = result.to_html(tmp_path / "report.html", overwrite=True).read_text("utf-8")
         assert ("excludes zero" in page) == ("<th>lower</th>" in page) == has_intervals
         assert ("not shown" in page) != has_intervals
+
+
+def test_the_methods_paragraph_has_the_settings_that_were_used(scene, tmp_path):
+    result = sdr.analyze(scene, sdr.DR(1), n_resamples=11, cell_size=125, random_state=7)
+    text = result.methods
+    for fact in ("450 locations", "seed 7", "directional regression", "side 125", "11 resamples"):
+        assert fact in text
+    assert "Datta" not in text and "Guan, Y. and Wang, H. (2010)" in text
+    page = unescape(result.to_html(tmp_path / "report.html").read_text("utf-8"))
+    assert all(paragraph in page for paragraph in text.split("\n\n"))
+    assert "auc_sd" not in page and "AUC, spread over folds" in page
+
+
+def test_a_rate_ratio_against_the_counts_is_explained(analysis):
+    table = analysis.effects.table.copy()
+    assert table["lower"][SCRIPT] > 1 and "Yet between" not in analysis.summary()
+    table.loc[SCRIPT, ["lower", "ratio", "upper"]] = 0.4, 0.5, 0.6
+    summary = replace(analysis, effects=replace(analysis.effects, table=table)).summary()
+    assert f"events are 0.5 times as dense where {SCRIPT} is" in summary
+
+
+def test_the_gradients_correlations_are_those_of_their_maps(scene, community):
+    layer = scene.covariates.select(SCRIPT).to_arrays()[SCRIPT].ravel()
+    for name, gradient in community.gradients.to_arrays().items():
+        expected = np.corrcoef(layer, gradient.ravel())[0, 1]
+        assert community.correlations.loc[SCRIPT, name] == pytest.approx(expected, abs=0.02)

@@ -20,7 +20,7 @@ from .rotation import aligning, matching
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Bootstrap(Displayed):
-    """The result of :func:`bootstrap`.
+    """The result of `bootstrap`.
 
     Attributes
     ----------

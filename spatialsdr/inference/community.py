@@ -19,7 +19,7 @@ COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue_alone", "pvalue", "qvalu
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Community(Displayed):
-    """The result of :func:`fit_each`.
+    """The result of `fit_each`.
 
     Attributes
     ----------
@@ -32,7 +32,10 @@ class Community(Displayed):
         For the hypothesis that no group has anything to do with the layers.
     gradients : Covariates
         Two uncorrelated layers of variance 1, along which the groups differ most from chance. Each
-        is a weighted sum of the layers' ranks. None if the scene allows no test.
+        is a weighted sum of the layers' ranks, after any `given` layers.
+        None if the scene allows no test.
+    correlations : DataFrame
+        Layers x gradients: what each gradient follows over the window.
     niches : DataFrame
         The mean of each gradient at each group's events.
     fits : {group: SceneFit}
@@ -45,6 +48,7 @@ class Community(Displayed):
     skipped: pd.Series
     pvalue: float
     gradients: Covariates | None
+    correlations: pd.DataFrame
     niches: pd.DataFrame
 
     @property

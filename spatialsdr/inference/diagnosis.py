@@ -21,7 +21,7 @@ from .summary import ALPHA
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diagnosis(Displayed):
-    """The result of :func:`diagnose`.
+    """The result of `diagnose`.
 
     Attributes
     ----------

@@ -73,11 +73,11 @@ def select_dimension(
     max_components : int
         The most that "cv" tries.
     alpha : float
-        "cv" answers 0 unless :func:`shift_test` gives a p-value this small; 1 skips that test.
+        "cv" answers 0 unless `shift_test` gives a p-value this small; 1 skips that test.
     cell_size
-        As in :meth:`SpatialScene.folds`.
+        As in `SpatialScene.folds`.
     n_dummies, random_state
-        As in :func:`evaluate`.
+        As in `evaluate`.
 
     Returns
     -------

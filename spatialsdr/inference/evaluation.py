@@ -38,10 +38,10 @@ def evaluate(
     scene : SpatialScene
     estimators : {name: estimator or Pipeline}
     cell_size, n_colors
-        As in :meth:`SpatialScene.folds`.
+        As in `SpatialScene.folds`.
     n_dummies, thin, random_state
-        As in :meth:`SpatialScene.sample`. By default each estimator gets the dummies that
-        :meth:`SpatialScene.fit` would give it.
+        As in `SpatialScene.sample`. By default each estimator gets the dummies that
+        `SpatialScene.fit` would give it.
 
     Returns
     -------

@@ -30,7 +30,7 @@ def importance(
     -------
     DataFrame
         A row for each layer, the most important first: the fall in ``auc`` and ``gain`` (see
-        :func:`evaluate`), and its spread over the four folds.
+        `evaluate`), and its spread over the four folds.
     """
     n_repeats = require_count("n_repeats", n_repeats, most=1000)
     layers, sample = fit.survey.design.columns_by_layer, fit.rows

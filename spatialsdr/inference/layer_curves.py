@@ -29,7 +29,7 @@ _FEWEST_PLACES = 0.5
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LayerCurves(Displayed):
-    """The result of :func:`layer_curves`.
+    """The result of `layer_curves`.
 
     Attributes
     ----------
@@ -94,7 +94,7 @@ def layer_curves(
     n_resamples : int
         Refits for the partial bands. More make them steadier, and a little narrower.
     block_size, level
-        As in :func:`bootstrap`.
+        As in `bootstrap`.
 
     Examples
     --------

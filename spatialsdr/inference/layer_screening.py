@@ -20,7 +20,7 @@ from .shift import ShiftTester, adjusted_pvalues
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LayerScreening(Displayed):
-    """The result of :func:`screen_layers`.
+    """The result of `screen_layers`.
 
     Attributes
     ----------
@@ -66,7 +66,7 @@ def screen_layers(
     ----------
     scene : SpatialScene
     screen : one-pass screen, optional
-        By default a layer's score is its statistic in :func:`shift_test`, which sees trends and
+        By default a layer's score is its statistic in `shift_test`, which sees trends and
         peaks. A screen, such as ``screening.HOLP()``, is refitted for each shift instead.
     alpha : float
     n_shifts : int, optional

@@ -19,7 +19,7 @@ _MOST_GROUPS = 30
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Effects(Displayed):
-    """The result of :func:`effects`.
+    """The result of `effects`.
 
     Attributes
     ----------
@@ -39,7 +39,7 @@ class Effects(Displayed):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupComparison(Displayed):
-    """The result of :func:`compare_groups`.
+    """The result of `compare_groups`.
 
     Attributes
     ----------
@@ -67,7 +67,7 @@ def effects(
     """Rate ratios of the layers, with intervals that hold for clumped events.
 
     The log intensity is a straight line in every layer, plus a hidden field for the clumps. So a
-    layer with a peaked response can have a ratio of 1: :func:`shift_test` sees peaks too. Layers
+    layer with a peaked response can have a ratio of 1: `shift_test` sees peaks too. Layers
     that repeat one another get wide intervals, and pooled classes no row.
 
     Parameters
@@ -96,7 +96,7 @@ def compare_groups(
     level: float = 0.95,
     min_events: int = 10,
 ) -> GroupComparison:
-    """Test whether seasons, sexes or species differ in their :func:`effects`.
+    """Test whether seasons, sexes or species differ in their `effects`.
 
     Each group may clump on its own, or together with the others; shuffling labels between events
     would allow for neither.
@@ -107,7 +107,7 @@ def compare_groups(
     by : str
         A column of the points, with 2 to 30 groups.
     layers, level
-        As in :func:`effects`.
+        As in `effects`.
     min_events : int
         Smaller groups are left out, with a warning, as are rows without a group.
 

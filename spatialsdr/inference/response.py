@@ -51,7 +51,7 @@ def response_curves(
 
     Each row's predictors come from a refit that held its chessboard square out: a fit's own
     predictors would show a response even in random events. The pointwise bands come from
-    resampled blocks; the arguments are those of :func:`bootstrap`, and the chessboard's
+    resampled blocks; the arguments are those of `bootstrap`, and the chessboard's
     `cell_size`.
     """
     sample, estimator = fit.rows, fit.estimator

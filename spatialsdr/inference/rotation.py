@@ -23,7 +23,7 @@ def aligning(predictors: Array, reference: Array) -> Array:
 
 
 def matching(predictors: Array, reference: Array) -> Array:
-    """Like :func:`aligning`, but it only reorders, flips and scales: no predictors are mixed."""
+    """Like `aligning`, but it only reorders, flips and scales: no predictors are mixed."""
     own, target = predictors.std(axis=0), reference.std(axis=0)
     covariances = predictors.T @ (reference - reference.mean(axis=0)) / len(reference)
     rows, columns = linear_sum_assignment(np.abs(covariances) / np.outer(own, target), True)

@@ -11,21 +11,19 @@ from .._display import Displayed
 from .._messages import listing
 from .._types import Array
 from ..modelling.survey import Survey
-from ..reduction.algebra.whitening import standardization
 from ..spatial.sampling.events import Events
+from .allowance import Allowance
 from .lattice import FEWEST_SHIFTS, GOOD_OVERLAP, Lattice
 from .terms import Terms, layer_names
 
 N_SHIFTS = 4999
 _RIDGE, _MOST_COMBINED = 1.0, 400
-# A layer of which the given layers leave less than this share of the variance says nothing new.
-_LEAST_NEW = 1e-4
 _LEAST_ROUGH = 0.25
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ShiftTest(Displayed):
-    """The result of :func:`shift_test`.
+    """The result of `shift_test`.
 
     Attributes
     ----------
@@ -110,18 +108,20 @@ class ShiftTester:
         self.shifts = lattice.draw(n_shifts, seed)
         layers = [name for name in layer_names(design, layers) if name not in self.given]
         self.columns = [name for layer in layers for name in design.columns_by_layer[layer]]
-        self.known, values = Terms.of(design, lattice.values, self.given).maps, lattice.values
-        if len(self.known):
-            self.known, values = _allowing_for(self.given, self.known, survey, lattice)
-        terms = Terms.of(design, values, layers)
-        if not len(terms.maps):
+        table = design.encode(lattice.values)
+        self.known, self.allowance = np.empty((0, len(table))), None
+        if Terms.of(design, table, self.given).rankings:
+            self.allowance = Allowance.of(survey.cleaning, self.given, lattice)
+            self.known, table = self.allowance.regressors(table)[1], self.allowance(table)
+        terms = Terms.of(design, table, layers)
+        if not len(maps := terms(table)):
             raise ValueError(
                 "There is nothing to test: every layer is constant in the window, is given, or "
                 "repeats those given."
             )
         self.index, self.weights, self.rankings = terms.index, terms.weights, terms.rankings
-        self.spectra = lattice.spectra(terms.maps, mirrored=True)
-        rough = lattice.detail(terms.maps) ** 2
+        self.spectra = lattice.spectra(maps, mirrored=True)
+        rough = lattice.detail(maps) ** 2
         rough /= rough.mean(axis=1, keepdims=True).clip(1e-12)
         self.roughness = lattice.spectra(rough + _LEAST_ROUGH, mirrored=True)
 
@@ -158,27 +158,6 @@ class ShiftTester:
         """The larger of each covariate's weighted statistics."""
         sizes = pd.Series(np.abs(weighted), self.index).groupby(level=0).max()
         return sizes.reindex(self.columns, fill_value=0)
-
-
-def _allowing_for(
-    given: list[str], terms: Array, survey: Survey, lattice: Lattice
-) -> tuple[Array, Array]:
-    """The given layers' terms with the layers themselves, and the others' values without them.
-
-    The regression is on fine detail, which is what the test sees. One on the whole maps would also
-    take out their chance likeness, which shifted maps would then lose twice over.
-    """
-    design, values = survey.design, lattice.values.astype(float)
-    rows = [row for row, name in enumerate(design.classes) if name in design.numeric]
-    own = survey.encode(values)[design.numeric].to_numpy().T
-    mean, inverse_scale, _ = standardization(own.T)
-    own = (own - mean[:, None]) * inverse_scale[:, None]
-    known = np.vstack([terms, own[np.isin(design.numeric, given)]])
-    fine = lattice.detail(known)
-    slopes = lattice.detail(own) @ fine.T @ np.linalg.pinv(fine @ fine.T, 1e-8, hermitian=True)
-    left = own - slopes @ known
-    values[rows] = left * (left.var(axis=1, keepdims=True) > _LEAST_NEW)
-    return known, values
 
 
 def share_as_large(values: Array) -> Array:

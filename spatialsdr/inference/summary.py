@@ -13,9 +13,10 @@ from .dimension import Dimension, held_out_dimension
 from .evaluation import held_out_scores
 from .leanings import Leanings
 from .makeup import Likeness, describe_makeup, in_words, likenesses
+from .rates import Effects
 from .response import ResponseCurves, response_curves
 from .shift import ShiftTest, shift_test
-from .whereabouts import describe_curve, describe_layer
+from .whereabouts import describe_curve, describe_layer, describe_reversals
 
 ALPHA = 0.05
 _MOST_PLACED, _MOST_CLEAR = 3, 6
@@ -57,6 +58,7 @@ class Findings:
     curves: ResponseCurves | None
     intervals: Bootstrap | None = None
     test_given: ShiftTest | None = None
+    effects: Effects | None = None
 
     @property
     def is_doubted(self) -> bool:
@@ -178,8 +180,12 @@ class Findings:
         layers = list(dict.fromkeys(it.layer for group in named.values() for it in group))
         if self.curves is not None:
             layers = list(filter(Leanings.of(self.fit, self.curves.block_size).responds, layers))
-        sentences = filter(None, (describe_layer(self.fit.survey, layer) for layer in layers))
-        return " ".join(list(sentences)[:_MOST_PLACED])
+        described = {layer: describe_layer(self.fit.survey, layer) or "" for layer in layers}
+        placed = [layer for layer in layers if described[layer]][:_MOST_PLACED]
+        sentences = [described[layer] for layer in placed]
+        if self.effects and not self.is_doubted:
+            sentences += describe_reversals(self.fit, placed, self.effects)
+        return " ".join(sentences)
 
     def _skill(self) -> str:
         if self.scores is None:

@@ -38,34 +38,46 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Terms:
-    """Standardised `maps` (terms, n), each with its `weight` and (covariate, kind) in `index`."""
+    """Standardised functions of columns, each with a weight and a (covariate, kind) in `index`."""
 
-    maps: Array
     weights: Array
     index: pd.MultiIndex
     rankings: dict[str, Ranking]
+    #: The mean and deviation of each column's squared scores, if it has more than two values.
+    squares: dict[str, tuple[float, float]]
 
     @classmethod
-    def of(cls, design: Design, values: Array, layers: Iterable[str]) -> "Terms":
-        table, columns = design.encode(values), design.columns_by_layer
-        maps, weights, rankings = {}, [], {}
-        for name in (name for layer in layers for name in columns[layer]):
+    def of(cls, design: Design, table: pd.DataFrame, layers: Iterable[str]) -> "Terms":
+        weights, rankings, squares = {}, {}, {}
+        for name in (name for layer in layers for name in design.columns_by_layer[layer]):
             column = table[name].to_numpy(dtype=float)
             if not standardization(column[:, None])[1][0]:
                 continue
             rankings[name] = ranking = Ranking.of(column)
-            maps[name, "mean"] = ranks = ranking(column)
             # The share of cells that differ from the commonest value, if that is nearly all.
             unusual = (column != np.median(column)).mean()
-            weights.append(min(unusual / _COMMON, 1) ** 0.5)
+            weights[name, "mean"] = min(unusual / _COMMON, 1) ** 0.5
             if len(ranking.knots) > 2:
-                # Normal scores, since squared ranks would hardly tell the tails from the flanks.
-                squares = ndtri((ranks / np.sqrt(12) + 0.5).clip(0.005, 0.995)) ** 2
-                maps[name, "spread"] = (squares - squares.mean()) / squares.std()
-                weights.append(_SQUARE_WEIGHT * weights[-1])
-        index = pd.MultiIndex.from_tuples(maps, names=["covariate", None])
-        stacked = np.array(list(maps.values())).reshape(len(maps), len(table))
-        return cls(stacked, np.array(weights), index, rankings)
+                own = _squared_scores(ranking(column))
+                squares[name] = own.mean(), own.std()
+                weights[name, "spread"] = _SQUARE_WEIGHT * weights[name, "mean"]
+        index = pd.MultiIndex.from_tuples(weights, names=["covariate", None])
+        return cls(np.array(list(weights.values())), index, rankings, squares)
+
+    def __call__(self, table: pd.DataFrame) -> Array:
+        """The (terms, rows) values."""
+        maps = []
+        for name, ranking in self.rankings.items():
+            maps.append(ranking(table[name].to_numpy(dtype=float)))
+            if name in self.squares:
+                mean, deviation = self.squares[name]
+                maps.append((_squared_scores(maps[-1]) - mean) / deviation)
+        return np.array(maps).reshape(len(maps), len(table))
+
+
+def _squared_scores(ranks: Array) -> Array:
+    # Normal scores, since squared ranks would hardly tell the tails from the flanks.
+    return ndtri((ranks / np.sqrt(12) + 0.5).clip(0.005, 0.995)) ** 2
 
 
 def layer_names(design: Design, names: str | Iterable[str] | None) -> list[str]:

@@ -10,6 +10,7 @@ from .._types import Array
 from ..modelling.mapping import RowFunction, mapped_layers
 from ..modelling.survey import Survey
 from ..spatial.layers.covariates import Covariates
+from .allowance import Allowance
 from .shift import ShiftTester, share_as_large
 from .terms import Ranking
 
@@ -63,14 +64,13 @@ class Together:
         rankings = {name: tester.rankings[name] for name, _ in tester.index[is_trend]}
         count = min(_GRADIENTS, len(rankings), len(sizes))
         weights = (condenser @ self.whitening @ axes[:count].T)[is_trend]
-        ranks = _ranked(
-            rankings, np.eye(len(rankings)), survey.design.encode(tester.lattice.values)
-        )
+        ranked = partial(_ranked, tester.allowance, rankings)
+        ranks = ranked(np.eye(len(rankings)), survey.design.encode(tester.lattice.values))
         # Made uncorrelated, and each turned to rise with the layer that it follows most.
         maps, scales = np.linalg.qr(ranks @ weights / np.sqrt(len(ranks)))
         likeness = ranks.T @ maps
         signs = np.sign(likeness[np.abs(likeness).argmax(axis=0), range(count)])
-        function = partial(_ranked, rankings, weights @ np.linalg.pinv(scales) * signs)
+        function = partial(ranked, weights @ np.linalg.pinv(scales) * signs)
         names = [f"gradient {number + 1}" for number in range(count)]
         return mapped_layers(survey.domain, survey.design, function, names), function
 
@@ -81,5 +81,8 @@ def _agreement(own: Array, others: Array) -> Array:
     return with_all - (own * others).sum(axis=-1) ** 2
 
 
-def _ranked(rankings: dict[str, Ranking], weights: Array, X: pd.DataFrame) -> Array:
+def _ranked(
+    allowance: Allowance | None, rankings: dict[str, Ranking], weights: Array, X: pd.DataFrame
+) -> Array:
+    X = allowance(X) if allowance else X
     return np.column_stack([rank(X[name].to_numpy()) for name, rank in rankings.items()]) @ weights

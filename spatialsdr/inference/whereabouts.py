@@ -1,5 +1,6 @@
 """Where the events are, in words: along a predictor, and in a layer's own units."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,9 @@ import pandas as pd
 from scipy.ndimage import label
 
 from .._types import Array
+from ..modelling.fit import Fit
 from ..modelling.survey import Survey
+from .rates import Effects
 
 # A stretch of a predictor is at its end if less than this percentage of the window lies beyond.
 _END = 5
@@ -27,7 +30,7 @@ class Response(NamedTuple):
 
 
 def describe_curve(name: str, curve: pd.DataFrame) -> Response | None:
-    """Read one predictor's rows of :func:`response_curves`; None if they could be level."""
+    """Read one predictor's rows of `response_curves`; None if they could be level."""
     intensity, percentile = curve["intensity"].to_numpy(), curve["percentile"].to_numpy()
     is_dense = curve["lower"].to_numpy() > 1
     if not is_dense.any() or curve["lower"].max() <= _LEVEL * curve["upper"].min():
@@ -106,3 +109,30 @@ def _shares(events: float, window: float, whole: str) -> str:
 
 def _percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.01 else f"{share:.0%}"
+
+
+def describe_reversals(fit: Fit, layers: list[str], effects: Effects) -> list[str]:
+    """Say where a clear rate ratio runs against the counts, or a reader would see a conflict."""
+    columns = [name for layer in layers for name in fit.survey.design.columns_by_layer[layer]]
+    table, rows = effects.table, fit.rows
+    clear = table[table.index.isin(columns) & ((table["lower"] > 1) | (table["upper"] < 1))]
+    events, window = (rows.X[rows.y == kind].mean() for kind in (1, 0))
+    sentences = []
+    for name, row in clear.iterrows():
+        if row.against:
+            is_denser = events[name] * window[row.against] > events[row.against] * window[name]
+            where = f"in {_class_of(name)} as in {_class_of(row.against)}"
+        else:
+            is_denser = events[name] > window[name]
+            where = f"where {name} is {float(f'{row.deviation:.2g}'):,g} higher"
+        if is_denser != (row.ratio > 1):
+            sentences.append(
+                f"Yet between nearby places that are otherwise alike, events are {row.ratio:.2g} "
+                f"times as dense {where}. So the contrast in the counts comes from broad "
+                "patches, or from other layers."
+            )
+    return sentences
+
+
+def _class_of(column: Hashable) -> str:
+    return str(column).partition("=")[2]

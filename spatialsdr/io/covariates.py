@@ -79,7 +79,7 @@ def read_covariates(
     crs : optional
         The CRS of those sources that have none.
     x, y, decimal, encoding : optional
-        For gridded tables, as in :func:`read_points`.
+        For gridded tables, as in `read_points`.
     """
     if anchor not in _ANCHORS:
         raise ValueError(f"anchor must be 'centre' or 'corner'; got {anchor!r}.")

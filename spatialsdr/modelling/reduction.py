@@ -88,7 +88,7 @@ class Described(Displayed):
         """The change in each predictor for one standard deviation of each covariate.
 
         For a nonlinear fit these belong to the closest linear predictors over the window, and
-        :attr:`linear_share` says how close those are.
+        `linear_share` says how close those are.
         """
         return self._by_covariate(self.reduction.loadings)
 

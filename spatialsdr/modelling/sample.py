@@ -46,7 +46,7 @@ class Sampling:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample(Displayed):
-    """Events and dummies with their covariates; made by :meth:`SpatialScene.sample`.
+    """Events and dummies with their covariates; made by `SpatialScene.sample`.
 
     Attributes
     ----------

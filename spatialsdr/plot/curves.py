@@ -46,7 +46,7 @@ def response(curves: ResponseCurves, name: str = "SP1", *, ax: Axes | None = Non
 
 
 def dimension(result: Dimension, *, ax: Axes | None = None) -> Axes:
-    """What :func:`select_dimension` went by, with the chosen dimension ringed."""
+    """What `select_dimension` went by, with the chosen dimension ringed."""
     ax, table = axes_or_new(ax, 5, 3.4), result.table.head(12)
     column, label = _CRITERIA[result.method]
     ax.errorbar(table.index, table[column], table.get("gain_se"), color=COLORS[0], marker="o")

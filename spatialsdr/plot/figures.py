@@ -3,10 +3,8 @@
 from collections.abc import Mapping
 from io import BytesIO
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from ..inference.community import Community
 from ..inference.diagnosis import Diagnosis
@@ -20,7 +18,7 @@ from .curves import response
 from .frame import height_over_width
 from .groups import niches
 from .layer_responses import layer_curve
-from .maps import draw_layer, layer, predictor
+from .maps import area_factor, draw_layer, layer, predictor
 from .residuals import pair_correlation, unexplained
 from .scatter import scatter
 from .style import literal, new_figure
@@ -39,25 +37,13 @@ def habitat_maps(intensity: Covariates, suitability: Covariates, domain: Domain)
     """The intensity, in a unit of area that suits the window, beside the suitability."""
     height = 0.7 + 4.1 * height_over_width(domain.bounds, domain.crs)
     figure, (left, right) = panels(2, 2, 5.2, height)
-    unit, size = _unit_of_area(domain)
-    [image] = draw_layer(intensity, domain, left, "magma", f"events per {unit}").images
-    assert image.colorbar is not None
-    low, high = image.get_clim()
-    ticks = [
-        t for t in MaxNLocator(5).tick_values(size * low, size * high) if low <= t / size <= high
-    ]
-    image.colorbar.set_ticks(np.divide(ticks, size).tolist(), labels=[f"{t:g}" for t in ticks])
-    draw_layer(suitability, domain, right, "viridis", "suitability").images[0].set_clim(0, 1)
+    per = None
+    if domain.crs is not None:
+        per = "km²" if domain.area > 10 * area_factor("km²", domain.crs) else "ha"
+    label, scale = f"events per {per or 'square map unit'}", area_factor(per, domain.crs)
+    draw_layer(intensity, domain, left, "magma", label, scale=scale)
+    draw_layer(suitability, domain, right, "viridis", "suitability", limits=(0, 1))
     return figure
-
-
-def _unit_of_area(domain: Domain) -> tuple[str, float]:
-    """Its name, and its size in the units of the domain's area."""
-    if domain.crs is None:
-        return "square map unit", 1
-    metres = 1 if domain.is_geographic else domain.crs.axis_info[0].unit_conversion_factor
-    name, size = ("km²", 1e6) if domain.area * metres**2 > 1e7 else ("hectare", 1e4)
-    return name, size / metres**2
 
 
 def covariates(source: Covariates | Survey, *, most: int = 40) -> Figure:

@@ -12,7 +12,7 @@ from .style import COLORS, DUMMY, axes_or_new, literal, open_frame
 
 _KINDS = {
     "observed": ("observed", "#444444", "--", "o"),
-    "partial": ("partial (other layers held)", COLORS[0], "-", "s"),
+    "partial": ("partial", COLORS[0], "-", "s"),
 }
 _LABEL, _HEADROOM, _NAME_WIDTH = "intensity / its mean", 1.6, 24
 

@@ -36,7 +36,7 @@ def loadings(result: Fit | Bootstrap, *, ax: Axes | None = None, most: int = 40)
 
 
 def importance(table: pd.DataFrame, *, ax: Axes | None = None, most: int = 40) -> Axes:
-    """The result of :func:`spatialsdr.importance`, with the spread over folds."""
+    """The result of `spatialsdr.importance`, with the spread over folds."""
     shown = table.head(most).iloc[::-1]
     return _dot_plot(ax, shown[["auc"]], shown[["auc_sd"]], "held-out AUC lost when shuffled")
 

@@ -49,7 +49,7 @@ def layer(
     per: str | None = None,
     events: Any = False,
 ) -> Axes:
-    """Map one layer, by default the first, of a scene or of any :class:`Covariates`.
+    """Map one layer, by default the first, of a scene or of any `Covariates`.
 
     Parameters
     ----------
@@ -88,7 +88,7 @@ def layer(
         label,
         outlined=source is not layers,
         limits=ends,
-        scale=_area_factor(per, domain.crs),
+        scale=area_factor(per, domain.crs),
     )
     if compact:
         ax.set_title(literal(name), loc="left", fontsize="medium")
@@ -241,7 +241,7 @@ def _ends(limits: Any, name: str, per: str | None) -> tuple[float, float]:
     if given and all(isinstance(other, Covariates) for other in given):
         maps = [other.select(name) for other in given]
         ends = [
-            np.multiply(color_limits(display_values(m, Domain(m))[0]), _area_factor(per, m.crs))
+            np.multiply(color_limits(display_values(m, Domain(m))[0]), area_factor(per, m.crs))
             for m in maps
         ]
         return float(np.min(ends)), float(np.max(ends))
@@ -256,7 +256,7 @@ def _ends(limits: Any, name: str, per: str | None) -> tuple[float, float]:
     )
 
 
-def _area_factor(per: str | None, crs: CRS | None) -> float:
+def area_factor(per: str | None, crs: CRS | None) -> float:
     """From an intensity's own unit, the square of the map's or m² for lon/lat, to `per`."""
     if per is None:
         return 1.0

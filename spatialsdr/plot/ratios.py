@@ -10,7 +10,7 @@ _WIDEST = 100
 
 
 def effects(result: Effects | GroupComparison, *, ax: Axes | None = None) -> Axes:
-    """Rate ratios and their intervals; from :func:`compare_groups`, those of each group."""
+    """Rate ratios and their intervals; from `compare_groups`, those of each group."""
     groups = result.effects if isinstance(result, GroupComparison) else {"": result}
     first = next(iter(groups.values())).table
     rows = np.arange(len(first))

@@ -10,7 +10,7 @@ from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, literal, open_fr
 
 
 def scores(result: Any, *, ax: Axes | None = None, labelled: int = 8) -> Axes:
-    """Scores by rank, from :func:`screen_layers` (with its threshold) or a one-pass screen."""
+    """Scores by rank, from `screen_layers` (with its threshold) or a one-pass screen."""
     ax = axes_or_new(ax, 6.5, 4)
     if hasattr(result, "threshold"):
         values, count = result.table["score"], len(result.selected)

@@ -69,7 +69,7 @@ class PlacedReducer(LinearReducer):
             Any two values, of which the larger marks the events.
         coordinates : array-like of shape (n, 2) or (n, 3)
             Where each row lies, in units in which distances are true.
-            :meth:`SpatialScene.fit` supplies them.
+            `SpatialScene.fit` supplies them.
 
         Returns
         -------

@@ -18,7 +18,7 @@ from .mixed import MixedModel, mixed_model
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FamilyTest(MixedModel):
-    """A :class:`MixedModel` of the columns that passed a screen.
+    """A `MixedModel` of the columns that passed a screen.
 
     Its `table` also has ``adjusted_pvalue``, Bonferroni's over those columns.
 
@@ -53,7 +53,7 @@ def screen_and_test(
     y : array-like of shape (n,)
     kinship : array-like of shape (n, n)
     screen : selector, optional
-        By default :class:`HOLP`.
+        By default `HOLP`.
     families : array-like of shape (n,), optional
         A label for each row. By default rows joined by non-zero kinship are a family; a genomic
         matrix, which has no zeros, needs the labels.

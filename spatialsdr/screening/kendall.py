@@ -22,7 +22,7 @@ class RRCS(Screen):
     Attributes
     ----------
     scores_, ranking_
-        As in :class:`SIS`.
+        As in `SIS`.
 
     Examples
     --------

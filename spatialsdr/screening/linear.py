@@ -55,7 +55,7 @@ class HOLP(Screen):
     Attributes
     ----------
     scores_, ranking_
-        As in :class:`SIS`.
+        As in `SIS`.
 
     Examples
     --------

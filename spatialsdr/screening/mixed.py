@@ -20,7 +20,7 @@ _HIGHEST_SHARE = 1 - 1e-8
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MixedModel(Displayed):
-    """The result of :func:`mixed_model`.
+    """The result of `mixed_model`.
 
     Attributes
     ----------
@@ -43,7 +43,7 @@ def mixed_model(X: ArrayLike, y: ArrayLike, kinship: ArrayLike) -> MixedModel:
     """Fit y = intercept + Xβ + error, where the error has covariance σg² kinship + σe² I.
 
     Its p-values hold only for columns that were chosen without looking at this y; after a screen,
-    use :func:`screen_and_test`.
+    use `screen_and_test`.
 
     Examples
     --------

@@ -30,7 +30,7 @@ def poisson(
     intensity : one layer, optional
         Relative intensity; even by default.
     window : optional
-        As in :class:`SpatialScene`. By default the layer's footprint, or the unit square.
+        As in `SpatialScene`. By default the layer's footprint, or the unit square.
 
     Examples
     --------
@@ -50,7 +50,7 @@ def log_gaussian_cox(
     window: Any = None,
     random_state: Seed = 0,
 ) -> Array:
-    """Patchy events: as :func:`poisson`, with a hidden field added to the log intensity.
+    """Patchy events: as `poisson`, with a hidden field added to the log intensity.
 
     The field has standard deviation `deviation` and correlation exp(−distance / `scale`). The
     intensity is scaled after the field is drawn, so the count stays near `expected`.
@@ -73,7 +73,7 @@ def thomas(
     """Clumped events: unseen parents, each with offspring at a normal offset of sd `spread`.
 
     A parent has `cluster_size` offspring on average where the intensity is highest; elsewhere
-    they are thinned. Parents outside the window count too. The rest is as in :func:`poisson`.
+    they are thinned. Parents outside the window count too. The rest is as in `poisson`.
     """
     domain, generator = _domain(intensity, window), np.random.default_rng(random_state)
     weights = _cell_weights(domain)

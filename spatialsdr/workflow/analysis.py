@@ -33,6 +33,7 @@ from ..reduction.pipelines import final_step
 from ..scene import SpatialScene
 from ..screening import HOLP, NEL, Combined
 from ..spatial.layers.covariates import Covariates
+from .methods import methods_paragraph
 
 # With more columns than the first, the second number of them is screened in before each fit.
 _MOST_COLUMNS, _SCREENED = 60, 20
@@ -41,7 +42,7 @@ _MOST_CURVES = 12
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis(Displayed):
-    """The result of :func:`analyze`. A step that the scene did not allow is None.
+    """The result of `analyze`. A step that the scene did not allow is None.
 
     Attributes
     ----------
@@ -57,7 +58,7 @@ class Analysis(Displayed):
     effects : Effects
     dimension : Dimension
     comparison : DataFrame
-        From :func:`evaluate`.
+        From `evaluate`.
     intervals : Bootstrap
         For a linear fit.
     curves : ResponseCurves
@@ -106,22 +107,28 @@ class Analysis(Displayed):
             self.curves,
             self.intervals,
             self.test_given,
+            self.effects,
         )
 
     @property
     def findings(self) -> dict[str, str]:
         return self.reading.answers()
 
+    @property
+    def methods(self) -> Prose:
+        """A paragraph for a paper, with the settings that were used and the citations."""
+        return methods_paragraph(self)
+
     def summary(self) -> Prose:
         """The findings in plain words."""
         return self.reading.as_prose(self.notes)
 
     def intensity(self) -> Covariates:
-        """The scene's expected events per unit area, from the :attr:`model`."""
+        """The scene's expected events per unit area, from the `model`."""
         return self.model.intensity(self.fit.scene.domain)
 
     def suitability(self) -> Covariates:
-        """The scene's suitability from 0 to 1, from the :attr:`model`."""
+        """The scene's suitability from 0 to 1, from the `model`."""
         return self.model.suitability(self.fit.scene.domain)
 
     def to_html(
@@ -168,7 +175,7 @@ def analyze(
     given : names
         Also test the other layers after allowing for these.
     n_components : int, optional
-        By default what :func:`select_dimension` finds, and at least 1.
+        By default what `select_dimension` finds, and at least 1.
     n_resamples : int
         For the intervals and the response curves.
     cell_size : float, optional

@@ -21,6 +21,7 @@ from ..inference.shift import N_SHIFTS, ShiftTester
 from ..inference.terms import layer_names
 from ..inference.together import FEWEST_GROUPS, Together, condensing
 from ..modelling.recipe import Recipe
+from ..modelling.reduction import correlations
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
 from ..spatial.sampling.events import Events
@@ -56,7 +57,7 @@ def fit_each(
     n_jobs : int, optional
         Processes; -1 takes every core. The numbers do not depend on it.
     cell_size, given, n_shifts
-        As in :meth:`SpatialScene.folds` and :func:`shift_test`. The fits use every layer.
+        As in `SpatialScene.folds` and `shift_test`. The fits use every layer.
 
     Examples
     --------
@@ -107,7 +108,7 @@ def fit_each(
     table = table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
     table["reason"], skipped = table["reason"].astype(object), counts[~enough].rename("n_events")
     if tester is None or condenser is None or not statistics:
-        return Community(table, fits, skipped, np.nan, None, pd.DataFrame(index=table.index))
+        return Community(table, fits, skipped, np.nan, None, pd.DataFrame(), table[[]])
     together, tested = Together(list(statistics.values())), list(statistics)
     pvalue, borrowed = together.pvalues()
     pvalues = borrowed if len(tested) >= FEWEST_GROUPS else table["pvalue_alone"][tested]
@@ -118,7 +119,10 @@ def fit_each(
         for events in (own.events for own in scenes.values())
     ]
     niche_table = pd.DataFrame(niches, table.index, gradients.names)
-    return Community(table, fits, skipped, pvalue, gradients, niche_table)
+    window = scene.design.encode(scene.typical)
+    by_layer = correlations(scene.design, window.to_numpy(), function(window))
+    likeness = pd.DataFrame(by_layer, pd.Index(scene.design.classes, name="layer"), gradients.names)
+    return Community(table, fits, skipped, pvalue, gradients, likeness, niche_table)
 
 
 def _one_group(

@@ -22,7 +22,7 @@ _DATTA = (
 _ESTIMATORS = {
     "IndexModel": ("a multiple-index model with a smooth link and a hidden spatial field", None),
     "WPSVM": ("a weighted principal support vector machine", _DATTA),
-    "KernelWPSVM": ("a kernel principal support vector machine", _DATTA),
+    "KernelWPSVM": ("a kernel variant of the weighted principal support vector machine", _DATTA),
     "SIR": ("sliced inverse regression", _GUAN_WANG),
     "SAVE": ("sliced average variance estimation", _GUAN_WANG),
     "DR": ("directional regression", _GUAN_WANG),
@@ -34,7 +34,8 @@ _MOST_NAMED = 12
 
 def methods_paragraph(analysis: "Analysis") -> Prose:
     survey, settings, references = analysis.fit.survey, analysis.settings, [_GUAN_WANG[1]]
-    background = survey.background
+    background, count, crs = survey.background, len(analysis.fit.names), survey.crs
+    is_metric = crs is not None and (crs.is_geographic or crs.axis_info[0].unit_name == "metre")
 
     def cited(method: str) -> str:
         name, source = _ESTIMATORS.get(method, (method, None))
@@ -57,13 +58,13 @@ def methods_paragraph(analysis: "Analysis") -> Prose:
         f"ranks with those from {analysis.test.n_shifts:,} random shifts.",
         analysis.test_given
         and f"We repeated the test with {in_words(analysis.test_given.given)} as fixed effects.",
-        f"We estimated sufficient predictors ({_GUAN_WANG[0]}), {len(analysis.fit.names)} in "
-        f"number, by {cited(analysis.method)}, contrasting the locations with "
+        f"We estimated {count} sufficient predictor{'s' * (count > 1)} ({_GUAN_WANG[0]}) "
+        f"by {cited(analysis.method)}, contrasting the locations with "
         f"{settings['dummies']:,} {controls}.",
         analysis.comparison is not None
         and "Predictive skill was assessed by four-fold spatial cross-validation, on a chessboard "
         f"with squares of side {settings['chessboard square']:g}"
-        f"{' m' if survey.domain.is_geographic else ' map units'}.",
+        f"{' m' if is_metric else ' map units'}.",
         analysis.intervals
         and f"Intervals for the loadings came from {settings['resamples']} resamples of "
         f"{analysis.intervals.n_blocks} spatial blocks.",

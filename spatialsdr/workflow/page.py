@@ -52,11 +52,13 @@ class Section:
     guide: str
     drawing: Any = None
     table: pd.DataFrame | None = None
+    text: str = ""
 
     def rendered(self) -> dict[str, Any]:
         return {
             "heading": self.heading,
             "guide": self.guide,
+            "paragraphs": self.text.split("\n\n") if self.text else [],
             "image": None
             if self.drawing is None
             else b64encode(as_png(self.drawing, 120)).decode(),
@@ -102,6 +104,8 @@ def _community_sections(
     if community.gradients is not None:
         guide = "The gradients on which the groups stand out most, and each group's mean on them."
         yield Section("Gradients", guide, plot.gradients(community), community.niches)
+        guide = "How closely each layer's map follows each gradient's."
+        yield Section("What the gradients are", guide, None, community.correlations.round(2))
     if comparison:
         guide = "Each group's rate ratios between nearby places; the table divides one by another."
         yield Section("Effects", guide, plot.effects(comparison), comparison.table)
@@ -158,8 +162,8 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
         guide = (
             "Events per area along each layer, relative to the mean, with 95% bands that allow for "
             "clumping. The observed curve includes the effects of correlated layers. The partial "
-            f"one is {analysis.method}'s, with the other layers held at the events' typical values. "
-            "Ticks mark each percent of the events (below) and of the window (above)."
+            f"one is {analysis.method}'s, with the other layers held at the events' typical "
+            "values. Ticks mark each percent of the events (below) and of the window (above)."
         )
         yield Section("Response to each layer", guide, plot.layer_curves(curves), curves.overview)
     if diagnosis := analysis.diagnosis:
@@ -199,6 +203,7 @@ def _analysis_sections(analysis: "Analysis", findings: Findings) -> Iterator[Sec
         plot.covariates(fit.scene),
         fit.scene.covariates.describe(),
     )
+    yield Section("Methods", "What this analysis did, to adapt for a paper.", text=analysis.methods)
 
 
 def _page(

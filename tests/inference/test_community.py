@@ -107,3 +107,20 @@ class Heavy:
     def __reduce__(self):
         Heavy.sent += 1
         return partial, (neg,)
+
+
+def test_gradients_after_a_given_layer_are_what_it_leaves_of_the_others():
+    height, own = sdr.simulate.gaussian_fields(2, scale=0.04).to_arrays().values()
+    square = (0, 0, 1, 1)
+    layers = sdr.Covariates.from_arrays({"height": height, "pH": 6 + height + own}, square)
+    tables = []
+    for number, taste in enumerate((-1, 1, 0.7)):
+        habitat = sdr.Covariates.from_arrays({"it": np.exp(height + taste * own)}, square)
+        xy = sdr.simulate.poisson(300, habitat, random_state=number)
+        tables.append(pd.DataFrame(xy, columns=["x", "y"]).assign(sp=number))
+    scene = sdr.SpatialScene(pd.concat(tables, ignore_index=True), layers)
+    result = sdr.fit_each(scene, "sp", sdr.SIR(), given="height", n_shifts=99)
+    [gradient] = result.gradients.to_arrays().values()
+    assert (gradient.mean(), gradient.std()) == pytest.approx((0, 1), abs=0.03)
+    assert np.corrcoef(gradient.ravel(), own.ravel())[0, 1] > 0.95
+    assert result.niches["gradient 1"][0] < -0.5 < 0.5 < result.niches["gradient 1"][1]

@@ -54,7 +54,9 @@ def test_every_class_has_a_frozen_file_and_every_estimator_a_tag():
     text = b"".join(members_of(file)["model.json"] for file in FROZEN).decode()
     assert [tag for tag in CLASSES if f'"{tag}": {{' not in text] == []
     public = [getattr(part, name) for part in (sdr, screening) for name in part.__all__]
-    assert {kind for kind in public if hasattr(kind, "fit_transform")} <= set(CLASSES.values())
+    # PSVM explains a mark, and so gives no model of where events are.
+    estimators = {kind for kind in public if hasattr(kind, "fit_transform")} - {sdr.PSVM}
+    assert estimators <= set(CLASSES.values())
 
 
 STEPS = [

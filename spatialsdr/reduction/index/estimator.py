@@ -39,14 +39,14 @@ class IndexModel(PlacedReducer):
     Parameters
     ----------
     n_components : int, default=2
-        The number of predictors, at most 6. :func:`select_dimension` chooses it.
+        The number of predictors, at most 6. `select_dimension` chooses it.
     select : bool, default=True
         Keep only the covariates that pay for themselves, unless the evidence favours them all.
 
     Attributes
     ----------
     components_, mean_, n_components_
-        As in :class:`WPSVM`. Covariates that were left out have loadings of exactly zero.
+        As in `WPSVM`. Covariates that were left out have loadings of exactly zero.
     eigenvalues_ : ndarray of shape (p,)
         The link's mean squared slope along each predictor, then zeros.
     support_ : ndarray of bool, shape (p,)
@@ -81,7 +81,7 @@ class IndexModel(PlacedReducer):
         coordinates: ArrayLike | None = None,
         start: "IndexModel | None" = None,
     ) -> Self:
-        """Learn the sufficient predictors; as for :class:`NNIR`, but `coordinates` are optional.
+        """Learn the sufficient predictors; as for `NNIR`, but `coordinates` are optional.
 
         `start` is a fit of the same columns to similar rows. The search then goes on from its
         covariates and directions, which is many times quicker.

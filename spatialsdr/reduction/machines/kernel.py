@@ -50,7 +50,7 @@ class KernelWPSVM(Reducer):
     By default each covariate is put half way between its z-score and its rank, and a principal
     least-squares machine is fitted on the Laplace kernel exp(−Σ|difference| / σ). SP1 ranks
     places as the intensity does. With the Gaussian kernel exp(−distance² / (2σ²)), it is
-    :class:`WPSVM` on the kernel's leading principal components. Both work from landmarks
+    `WPSVM` on the kernel's leading principal components. Both work from landmarks
     (Nyström's method), so time and memory are at most linear in the number of rows.
 
     Parameters
@@ -66,7 +66,7 @@ class KernelWPSVM(Reducer):
         Most landmarks to draw from the distinct rows. None uses the exact Gaussian kernel
         matrix, which is refused above 5,000 rows.
     cost, weights, n_weights, class_weight, normalize
-        Gaussian only. As in :class:`WPSVM`, but by default the cost is 20 and the normals keep
+        Gaussian only. As in `WPSVM`, but by default the cost is 20 and the normals keep
         their lengths: with many features, the short normals of the extreme weights are noise.
     n_basis : int or None, default=None
         Gaussian only. Most features to keep. None means 40 with landmarks, and n / 4 with the
@@ -103,7 +103,7 @@ class KernelWPSVM(Reducer):
     link_ : callable or None
         Laplace only. From predictors to log odds, learned from leave-one-out values of SP1.
     weights_, normals_, intercepts_ : ndarray
-        As in :class:`WPSVM`, with the features in place of the covariates.
+        As in `WPSVM`, with the features in place of the covariates.
 
     Notes
     -----

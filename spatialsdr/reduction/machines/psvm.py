@@ -41,7 +41,7 @@ class PSVM(LinearReducer):
     Attributes
     ----------
     components_, mean_, eigenvalues_, n_components_
-        As in :class:`WPSVM`. Each predictor is higher, on average, where the response is.
+        As in `WPSVM`. Each predictor is higher, on average, where the response is.
     cutoffs_ : ndarray of shape (H,)
         The values of c.
     normals_ : ndarray of shape (H, p)

@@ -39,7 +39,7 @@ class SIR(MomentReducer):
     Attributes
     ----------
     components_, mean_, eigenvalues_, n_components_
-        As in :class:`DR`.
+        As in `DR`.
 
     Examples
     --------
@@ -70,7 +70,7 @@ class SAVE(MomentReducer):
     Attributes
     ----------
     components_, mean_, eigenvalues_, n_components_
-        As in :class:`DR`.
+        As in `DR`.
 
     Examples
     --------

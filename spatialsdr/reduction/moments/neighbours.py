@@ -45,7 +45,7 @@ class NNIR(NeighbourReducer):
     Attributes
     ----------
     components_, mean_, eigenvalues_, n_components_
-        As in :class:`DR`.
+        As in `DR`.
 
     Notes
     -----
@@ -71,7 +71,7 @@ class NNIR(NeighbourReducer):
 
 
 class TSE(NeighbourReducer):
-    """Two-step estimation: :class:`DR`'s directions, then :class:`NNIR`'s in their complement.
+    """Two-step estimation: `DR`'s directions, then `NNIR`'s in their complement.
 
     The second step projects NNIR's candidate matrix. ``fit`` requires ``coordinates``.
 
@@ -85,7 +85,7 @@ class TSE(NeighbourReducer):
     Attributes
     ----------
     components_, mean_, n_components_
-        As in :class:`DR`.
+        As in `DR`.
     eigenvalues_ : ndarray of shape (p,)
         DR's leading eigenvalues, then the second step's, scaled to start at half the last of
         DR's. Ratios have meaning only within a step.

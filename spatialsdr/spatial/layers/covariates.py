@@ -29,7 +29,7 @@ _CELLS_IN_MEMORY = 50_000_000
 class Covariates(Displayed):
     """Named layers, each on its own grid and in its own CRS.
 
-    Make them with :func:`read_covariates` or :meth:`from_arrays`; ``a | b`` joins two sets.
+    Make them with `read_covariates` or `from_arrays`; ``a | b`` joins two sets.
 
     Examples
     --------
@@ -66,7 +66,7 @@ class Covariates(Displayed):
         crs : optional
             Anything pyproj accepts, such as ``"EPSG:32632"``.
         categorical, nodata
-            As in :func:`read_covariates`.
+            As in `read_covariates`.
         """
         bounds, crs = checked_bounds(bounds), as_crs(crs)
         layers = {}
@@ -98,7 +98,7 @@ class Covariates(Displayed):
 
     @property
     def crs(self) -> CRS | None:
-        """The CRS of :meth:`at`, :attr:`bounds` and maps: the finest projected layer's, if any."""
+        """The CRS of `at`, `bounds` and maps: the finest projected layer's, if any."""
         return self._crs
 
     @cached_property
@@ -114,7 +114,7 @@ class Covariates(Displayed):
         """The layers' values at (n, 2) coordinates, NaN off the data.
 
         A point on a cell line belongs to the cell to its north and east. The coordinates are in
-        `crs`, by default :attr:`crs`.
+        `crs`, by default `crs`.
         """
         values = self.values_at(checked_coordinates(xy), as_crs(crs))
         table = pd.DataFrame(values.T, columns=self.names, copy=False)

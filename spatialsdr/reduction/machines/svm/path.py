@@ -56,7 +56,7 @@ def solve_weighted_svms(
     is_event : ndarray of bool, shape (n,)
         The labels. Both classes must occur.
     cost, weights, n_weights, class_weight
-        As in :class:`spatialsdr.WPSVM`.
+        As in `spatialsdr.WPSVM`.
 
     Returns
     -------
