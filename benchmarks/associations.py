@@ -114,7 +114,7 @@ def given_terrain():
             for at, name in enumerate(["Al", "K", "P"])
         }
         scene = scene_of(species(), terrain | sdr.Covariates.from_arrays(idle, terrain.bounds))
-        table = rejections(scene, TERRAIN).drop(columns="together")
+        table = rejections(scene, TERRAIN)
         tables.append(table.assign(soils=forest))
     return means(tables, "soils", "species")
 
