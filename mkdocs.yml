@@ -39,6 +39,8 @@ nav:
       - Choosing a method: choosing.md
       - Many species, large maps: scale.md
       - Saved models: models.md
+      - Future layers: future.md
+      - Size, growth and other marks: marks.md
       - Many layers: screening.md
       - The command line: command-line.md
       - Coming from spatstat: spatstat.md

@@ -1,4 +1,5 @@
 import gzip
+import shutil
 import zipfile
 
 import geopandas as gpd
@@ -116,10 +117,14 @@ def test_r_data_and_parquet(tmp_path, table):
         assert_clean(sdr.read_points(tmp_path / name))
 
 
-@pytest.mark.parametrize("name", ["a.shp", "a.shp.zip", "a.gpkg", "a.geojson", "a.parquet"])
+@pytest.mark.parametrize("name", ["a.shp", "a.zip", "a.gpkg", "a.geojson", "a.parquet"])
 def test_vector_formats(tmp_path, table, name):
     points = sdr.read_points(table, crs=32617)
-    (points.to_parquet if name.endswith("parquet") else points.to_file)(tmp_path / name)
+    if name == "a.zip":
+        points.to_file(tmp_path / "parts", driver="ESRI Shapefile")
+        shutil.make_archive(tmp_path / "a", "zip", tmp_path / "parts")
+    else:
+        (points.to_parquet if name.endswith("parquet") else points.to_file)(tmp_path / name)
     assert_clean(sdr.read_points(tmp_path / name))
     assert sdr.read_points(tmp_path / name).crs.to_epsg() == 32617
 
