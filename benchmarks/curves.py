@@ -1,13 +1,11 @@
 """How true the layers' curves and the check of clumping are: python -m benchmarks.curves"""
 
-import argparse
-
 import numpy as np
 
 import spatialsdr as sdr
 from spatialsdr.simulate import gaussian_fields, log_gaussian_cox, poisson, thomas
 
-from .accuracy import FIRST_SEED, run
+from .accuracy import read_options, run
 
 SQUARE, EVENTS = (0, 0, 1, 1), 600
 PROCESSES = {
@@ -67,12 +65,7 @@ PARTS = {
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS), help=", ".join(PARTS))
-    parser.add_argument("--effort", type=float, default=1, help="a factor on the patterns")
-    parser.add_argument("--seed", type=int, default=FIRST_SEED)
-    parser.add_argument("--jobs", type=int, default=-1)
-    options = parser.parse_args()
+    options = read_options(__doc__, PARTS)
     for score, settings, count in (PARTS[name] for name in options.parts):
         groups = run(score, settings, count, options).groupby(list(settings))
         print(groups.mean().assign(patterns=groups.size()).T.round(3).to_string(), end="\n\n")

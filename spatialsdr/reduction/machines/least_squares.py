@@ -16,6 +16,8 @@ from .rising_link import RisingLink
 WEIGHTS = np.array([0.35, 0.05, 0.15, 0.25, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95])
 # Beside a target group, the window takes this much of the dummies' share.
 WINDOW_SHARE = 0.15
+# A target group shares the records' clumps, so a wider kernel and a lighter ridge suit it.
+GROUP_WIDTH, GROUP_RIDGE = 1.5, 0.5
 # Records clump, so n of them weigh only n to this power against the ridge.
 EVENT_POWER = 0.7
 # The ridge is the first number over the largest separation, within the other two.
@@ -68,19 +70,22 @@ def fit_machine(
     chosen = _landmark_rows(rows, is_event, key, n_landmarks, generator)
     landmarks = rows[chosen]
     bandwidth = laplace_bandwidth(rows[draw_rows(np.flatnonzero(~is_event), key, 300, generator)])
+    window, width, lightness = (
+        (WINDOW_SHARE, GROUP_WIDTH, GROUP_RIDGE) if is_window.any() else (0, 1, 1)
+    )
+    bandwidth *= width
     kernel = laplace_kernel(rows, landmarks, bandwidth)
     mean, gram = kernel.mean(axis=0), kernel[chosen] + LANDMARK_RIDGE * np.eye(len(chosen))
     features = np.ones((len(rows), len(chosen) + 1))
     np.subtract(kernel, mean, out=features[:, :-1])
 
-    window = WINDOW_SHARE * is_window.any()
     masses = np.select(
         [is_event, is_dummy],
         [1 / is_event.sum(), (1 - window) / is_dummy.sum()],
         window / max(is_window.sum(), 1),
     )
     ridge = np.clip(RIDGE / max(separation, 1e-9), *RIDGE_RANGE) / n_events**EVENT_POWER
-    penalty = np.pad(ridge * gram, (0, 1))
+    penalty = np.pad(lightness * ridge * gram, (0, 1))
     of_events, of_others = (_moments(features[k], masses[k]) for k in (is_event, ~is_event))
     costs = masses * np.where(is_event, 1 - WEIGHTS[0], WEIGHTS[0])
     labels = np.where(is_event, 1.0, -1.0)
