@@ -18,6 +18,9 @@ from .terms import Terms, layer_names
 
 N_SHIFTS = 4999
 _RIDGE, _MOST_COMBINED = 1.0, 400
+# One telling layer is the commonest case, so a combination of many, or a lone peak, must rank this
+# many times as well to decide.
+_COMBINED_HANDICAP, _PEAK_HANDICAP = 2, 4
 _LEAST_ROUGH = 0.25
 
 
@@ -144,11 +147,13 @@ class ShiftTester:
     def test(self, statistics: Array, kept: Array) -> ShiftTest:
         weighted = statistics[kept] * self.weights
         largest = np.abs(weighted).max(axis=1)
-        rank = share_as_large(largest)
+        ranks = [share_as_large(largest)]
         if len(self.weights) <= _MOST_COMBINED:
-            # One statistic finds a single telling layer, and the other a combination of many.
-            ranks = rank, share_as_large(_squared_distances(weighted))
-            rank = share_as_large(-(np.minimum(*ranks) + 1e-9 * np.maximum(*ranks)))
+            ranks.append(_COMBINED_HANDICAP * share_as_large(_squared_distances(weighted)))
+        if (is_spread := self.index.get_level_values(1) == "spread").any():
+            peaks = np.abs(weighted[:, is_spread]).max(axis=1)
+            ranks.append(_PEAK_HANDICAP * share_as_large(peaks))
+        rank = share_as_large(-(np.min(ranks, axis=0) + 1e-9 * np.sum(ranks, axis=0)))
         table = pd.Series(statistics[0], self.index, dtype=float).unstack()
         table = table.reindex(index=self.columns, columns=["mean", "spread"])
         table["pvalue"] = adjusted_pvalues(self.strongest(weighted[0]).to_numpy(), largest)

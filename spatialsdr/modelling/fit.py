@@ -81,6 +81,9 @@ class Fit(Described):
         if is_census and survey.background.records is None and count > _MOST_PIXELS:
             count = max(_STAND_INS, default_count(survey.n_events))
             rows = survey.draw(replace(sampling, n_dummies=count, method="halton"))
+        elif survey.n_events > _MOST_EVENTS and self._sample is None:
+            # A rival that is only scored should not hold on to all its rows.
+            rows = survey.draw(sampling)
         else:
             rows = self.sample.before_thinning or self.sample
         if rows.y.sum() <= _MOST_EVENTS:

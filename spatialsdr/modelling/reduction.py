@@ -12,6 +12,8 @@ from ..reduction.pipelines import closest_linear, final_step, linear_basis, pred
 from .cleaning import Cleaning
 from .design import Design
 
+_ROWS_AT_ONCE = 100_000
+
 
 @dataclass(frozen=True, eq=False)
 class Reduction:
@@ -43,7 +45,11 @@ class Reduction:
         return self.cleaning.design
 
     def __call__(self, X: pd.DataFrame, within: Array | None = None) -> Array:
-        return predictors_of(self.estimator, self.cleaning(X, within))
+        # Cleaning copies its rows several times.
+        starts = range(0, max(len(X), 1), _ROWS_AT_ONCE)
+        parts = (self.cleaning(X.iloc[at : at + _ROWS_AT_ONCE], within) for at in starts)
+        results = [predictors_of(self.estimator, part) for part in parts]
+        return results[0] if len(results) == 1 else np.concatenate(results)
 
 
 def correlations(design: Design, X: Array, predictors: Array) -> Array:

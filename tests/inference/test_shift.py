@@ -209,3 +209,8 @@ def test_groups_differ_only_where_their_preferences_do():
     assert sdr.compare_groups(grouped(halves, layers), "sp").pvalue > 0.05
     with pytest.raises(ValueError, match="2 to 30 groups"):
         sdr.compare_groups(grouped([uniform_points(50)], layers), "sp")
+
+
+def test_a_small_pattern_with_no_trend_but_a_dip_is_mostly_found():
+    scenes = (sdr.simulate.model("II", random_state=seed).scene for seed in range(20))
+    assert sum(sdr.shift_test(scene, n_shifts=499).pvalue <= 0.05 for scene in scenes) >= 16
