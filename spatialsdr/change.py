@@ -86,7 +86,10 @@ def range_change(
     {'kept': 100.0, 'lost': 0.0, 'gained': 0.0}
     """
     if not isinstance(fit, SceneFit | Model):
-        raise TypeError(f"range_change needs a fit of where events are, or a Model; got {fit!r}.")
+        raise TypeError(
+            "This needs a fit of where the events are, such as analysis.map_fit, or a Model; "
+            f"got {type(fit).__name__}."
+        )
     if present is None and isinstance(fit, Model):
         raise ValueError("A Model holds no layers, so give the present ones as present=.")
     threshold = fit.threshold(omission) if threshold is None else threshold

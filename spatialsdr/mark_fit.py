@@ -95,11 +95,7 @@ class MarkFit(Described):
         return Prose("\n\n".join([verdict, skill, *self.notes]))
 
     def __getattr__(self, name: str) -> Any:
-        # Every check of a pattern asks its fit for one of these, so all are refused here.
-        of_patterns = name in ("recipe", *dir(SceneFit), *dir(Survey)) and not hasattr(
-            MarkFit, name
-        )
-        if of_patterns and not name.startswith("_"):
+        if hasattr(SceneFit, name) and not hasattr(MarkFit, name) and not name.startswith("_"):
             raise AttributeError(
                 f"This needs a fit of where the events are, for its {name!r}; got a fit of the "
                 f"mark {self.mark!r}. That has loadings, correlations, predictors(), evaluate(), "

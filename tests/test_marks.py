@@ -90,7 +90,7 @@ def test_bad_requests_are_refused(estimator, mark, rule):
 @pytest.mark.parametrize(
     "check",
     [
-        *(sdr.bootstrap, sdr.importance, sdr.response_curves, sdr.select_dimension),
+        *(sdr.bootstrap, sdr.importance, sdr.response_curves, sdr.layer_curves, sdr.diagnose),
         sdr.plot.scatter,
         lambda fit: fit.intensity(),
         lambda fit: fit.suitability(),
@@ -98,5 +98,5 @@ def test_bad_requests_are_refused(estimator, mark, rule):
     ],
 )
 def test_checks_of_patterns_say_that_they_do_not_apply(fit, check):
-    with pytest.raises(AttributeError, match="got a fit of the mark 'dbh'"):
+    with pytest.raises((AttributeError, TypeError), match="needs a fit of where the events are"):
         check(fit)

@@ -192,3 +192,14 @@ def test_the_gradients_correlations_are_those_of_their_maps(scene, community):
     for name, gradient in community.gradients.to_arrays().items():
         expected = np.corrcoef(layer, gradient.ravel())[0, 1]
         assert community.correlations.loc[SCRIPT, name] == pytest.approx(expected, abs=0.02)
+
+
+def test_a_mix_up_of_scene_fit_and_analysis_is_named(scene, analysis):
+    of_fits = sdr.bootstrap, sdr.diagnose, sdr.importance, sdr.layer_curves, sdr.response_curves
+    for check in of_fits:
+        for wrong in (scene, analysis):
+            with pytest.raises(TypeError, match=rf"analysis.fit .*; got {type(wrong).__name__}"):
+                check(wrong)
+    for check in (sdr.analyze, sdr.effects, sdr.shift_test, sdr.select_dimension):
+        with pytest.raises(TypeError, match=r"such as fit\.scene; got SceneFit"):
+            check(analysis.fit)

@@ -32,7 +32,7 @@ SCENE = (
     | {"layer": "--window-layer"}
 )
 BOARD = _flags("cell_size")
-ANALYSIS = SCENE | BOARD | _flags("min_events given") | {"n_components": "--components"}
+ANALYSIS = SCENE | BOARD | _flags("min_events given overwrite") | {"n_components": "--components"}
 
 _current: ContextVar[Flags] = ContextVar("flags", default=ANALYSIS)
 _PHRASES = {

@@ -9,7 +9,7 @@ from scipy.special import expit
 from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
-from ..modelling.fit import Fit
+from ..modelling.fit import Fit, require_fit
 from ..modelling.sample import Sample
 from ..reduction.algebra.whitening import fit_whitening
 from ..reduction.index.link import Link
@@ -78,6 +78,7 @@ def bootstrap(
         By default the smallest side at which the variance between blocks has levelled off.
     level : float
     """
+    require_fit(fit)
     if not fit.is_linear:
         raise ValueError(
             "Only a linear fit has loadings to bootstrap. Use importance(fit) for this one."

@@ -8,7 +8,7 @@ import pandas as pd
 from .._display import Displayed, Prose
 from .._messages import require_count, require_length
 from .._types import Array
-from ..modelling.fit import Fit
+from ..modelling.fit import Fit, require_fit
 from ..spatial.domain import Domain
 from ..spatial.geometry.crs import middle_lengths, positions
 from ..spatial.layers.covariates import Covariates
@@ -107,6 +107,7 @@ def diagnose(
     >>> diagnose(sdr.datasets.load_gorillas().fit(sdr.SIR())).summary()[:16]
     'Clumping remains'
     """
+    require_fit(fit)
     survey, domain = fit.survey, fit.survey.domain
     reach = None if max_distance is None else require_length("max_distance", max_distance)
     width = None if bandwidth is None else require_length("bandwidth", bandwidth)

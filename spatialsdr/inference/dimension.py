@@ -12,7 +12,7 @@ from .._messages import listing, require_count
 from .._types import Array
 from ..modelling.fit import Fit
 from ..modelling.recipe import Recipe
-from ..modelling.survey import Survey
+from ..modelling.survey import Survey, require_scene
 from ..reduction import DR, IndexModel
 from ..reduction.index.estimator import MOST_COMPONENTS
 from ..reduction.machines.printed import printed_wpsvm
@@ -85,6 +85,7 @@ def select_dimension(
         For "cv" its table has the held-out ``gain`` per event with its standard error, and the
         ``improvement`` on the best smaller dimension with its own.
     """
+    require_scene(scene)
     if method not in _ESTIMATORS:
         raise ValueError(f"method must be one of {listing(_ESTIMATORS)}; got {method!r}.")
     estimator = _ESTIMATORS[method]() if estimator is None else estimator

@@ -9,7 +9,7 @@ import pandas as pd
 from ..io.covariates import as_thinning
 from ..modelling.fit import Fit, folds_of
 from ..modelling.recipe import Recipe
-from ..modelling.survey import Survey
+from ..modelling.survey import Survey, require_scene
 from ..spatial.sampling.folds import ChessboardSplit
 from .scores import auc, boyce, gain
 
@@ -56,6 +56,7 @@ def evaluate(
     >>> float(evaluate(sdr.datasets.load_gorillas(), {"SIR": sdr.SIR()})["auc"]["SIR"].round(1))
     0.8
     """
+    require_scene(scene)
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError(f"estimators must be a dict such as {{'DR': DR()}}; got {estimators!r}.")
     options = {"n_dummies": n_dummies, "thin": as_thinning(thin), "seed": random_state}

@@ -6,7 +6,7 @@ import pandas as pd
 from .._messages import require_count
 from .._parallel import run_each
 from .._types import Array
-from ..modelling.fit import Fit, Fold
+from ..modelling.fit import Fit, Fold, require_fit
 from ..reduction.pipelines import predictors_of
 from .evaluation import summarize_folds
 from .scores import auc, gain
@@ -32,6 +32,7 @@ def importance(
         A row for each layer, the most important first: the fall in ``auc`` and ``gain`` (see
         `evaluate`), and its spread over the four folds.
     """
+    require_fit(fit)
     n_repeats = require_count("n_repeats", n_repeats, most=1000)
     layers, sample = fit.survey.design.columns_by_layer, fit.rows
 

@@ -12,7 +12,7 @@ from .._display import Displayed
 from .._messages import listing, require_length
 from .._parallel import run_each
 from .._types import Array
-from ..modelling.fit import Fit
+from ..modelling.fit import Fit, require_fit
 from ..modelling.recipe import link_of
 from ..modelling.sample import Sample
 from ..reduction.index.link import Link
@@ -103,6 +103,7 @@ def layer_curves(
     >>> bool(table["observed_upper"].iloc[0] < 1)
     True
     """
+    require_fit(fit)
     survey, design = fit.survey, fit.survey.design
     if not (names := layer_names(design, layers)):
         raise ValueError("layers must name at least one layer; got none.")

@@ -11,7 +11,7 @@ from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
 from ..modelling.sample import Sampling
-from ..modelling.survey import Survey
+from ..modelling.survey import Survey, require_scene
 from ..screening import Combined
 from ..screening.base import Screen
 from .lattice import Lattice, require_shift_count
@@ -72,6 +72,7 @@ def screen_layers(
     n_shifts : int, optional
         By default 999, or 99 with a screen.
     """
+    require_scene(scene)
     if n_shifts is None:
         n_shifts = 999 if screen is None else 99
     if not 1 / (require_shift_count(n_shifts) + 1) <= alpha < 1:

@@ -10,7 +10,7 @@ from scipy.stats import false_discovery_control
 
 from .._display import Displayed
 from .._messages import listing, require_count, tell
-from ..modelling.survey import Survey
+from ..modelling.survey import Survey, require_scene
 from .slopes import Regressors, Slopes
 from .terms import layer_names
 
@@ -84,6 +84,7 @@ def effects(
     >>> bool(table["lower"]["slope"] > 1)
     True
     """
+    require_scene(scene)
     columns = Regressors.of(scene, layer_names(scene.design, layers))
     return Effects(_described(Slopes.of(columns, scene.events), columns, level), level)
 
@@ -118,6 +119,7 @@ def compare_groups(
     >>> result.table.loc["elevation", ["group", "other"]].tolist()
     ['dry', 'rainy']
     """
+    require_scene(scene)
     require_count("min_events", min_events, least=2)
     every = scene.events.grouped(by)
     groups = {g: e for g, e in every.items() if pd.notna(g) and e.counts.sum() >= min_events}

@@ -10,7 +10,7 @@ from scipy.stats import percentileofscore
 from .._display import Displayed
 from .._parallel import run_each
 from .._types import Array
-from ..modelling.fit import Fit
+from ..modelling.fit import Fit, require_fit
 from ..reduction.index.link import Link
 from ..reduction.pipelines import predictors_of
 from .blocks import Blocks
@@ -54,6 +54,7 @@ def response_curves(
     resampled blocks; the arguments are those of `bootstrap`, and the chessboard's
     `cell_size`.
     """
+    require_fit(fit)
     sample, estimator = fit.rows, fit.estimator
     blocks = Blocks.of(fit.survey, sample, block_size)
     multiplier, draws = blocks.multiplier(level), blocks.draws(n_resamples, random_state)

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from .._display import Displayed
 from .._messages import listing
 from .._types import Array
-from ..modelling.survey import Survey
+from ..modelling.survey import Survey, require_scene
 from ..spatial.sampling.events import Events
 from .allowance import Allowance
 from .lattice import FEWEST_SHIFTS, GOOD_OVERLAP, Lattice
@@ -84,6 +84,7 @@ def shift_test(
     >>> shift_test(scene).pvalue < 0.01, shift_test(scene, given=["X1", "X2"]).pvalue < 0.01
     (True, False)
     """
+    require_scene(scene)
     known, tested = layer_names(scene.design, given), layer_names(scene.design, layers)
     if layers is not None and (both := [name for name in tested if name in known]):
         raise ValueError(f"A layer is either tested or given; got {listing(both)} as both.")

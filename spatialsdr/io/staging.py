@@ -116,7 +116,7 @@ def require_replaceable(path: Path, *, overwrite: bool) -> None:
     if path.is_dir():
         raise IsADirectoryError(f"{path} is a folder, so no file can take its name.")
     if os.path.lexists(path) and not overwrite:
-        raise FileExistsError(f"{path} exists. Choose another name, or ask to overwrite it.")
+        raise FileExistsError(f"{path} exists. Choose another name, or pass overwrite=True.")
 
 
 def remove_leftovers(folder: Path) -> bool:

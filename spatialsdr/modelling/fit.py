@@ -136,6 +136,14 @@ class Fit(Described):
         return folds_of([self], board, n_jobs)[0]
 
 
+def require_fit(fit: Any) -> None:
+    if not isinstance(fit, Fit):
+        raise TypeError(
+            "This needs a fit of where the events are, such as scene.fit(estimator), analysis.fit "
+            f"or analysis.map_fit; got {type(fit).__name__}."
+        )
+
+
 def folds_of(fits: Sequence[Fit], board: ChessboardSplit, n_jobs: int | None) -> list[list[Fold]]:
     """Each fit's refits, with one colour of the board held out at a time."""
     key = board.cell_size, board.n_colors

@@ -165,3 +165,10 @@ def _once(results: dict[Hashable, Any], key: Hashable, work: Callable[[], Result
     if key not in results:
         results[key] = work()
     return results[key]
+
+
+def require_scene(scene: Any) -> None:
+    if not isinstance(scene, Survey):
+        raise TypeError(
+            f"This needs a SpatialScene, such as fit.scene; got {type(scene).__name__}."
+        )

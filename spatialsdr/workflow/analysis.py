@@ -28,6 +28,7 @@ from ..inference.terms import layer_names
 from ..io.writers import write_bytes
 from ..model import Model
 from ..modelling.recipe import Recipe
+from ..modelling.survey import require_scene
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
 from ..reduction.pipelines import final_step
 from ..scene import SpatialScene
@@ -181,6 +182,7 @@ def analyze(
     cell_size : float, optional
         Of the chessboard.
     """
+    require_scene(scene)
     require_count("n_resamples", n_resamples, least=10)
     attempt = Attempts()
     shared: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}

@@ -22,6 +22,7 @@ from ..inference.terms import layer_names
 from ..inference.together import FEWEST_GROUPS, Together, condensing
 from ..modelling.recipe import Recipe
 from ..modelling.reduction import correlations
+from ..modelling.survey import require_scene
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
 from ..spatial.sampling.events import Events
@@ -65,6 +66,7 @@ def fit_each(
     >>> fit_each(sdr.datasets.load_gorillas(), "season", sdr.WPSVM()).table["n_events"].to_dict()
     {'dry': 275, 'rainy': 372}
     """
+    require_scene(scene)
     require_estimator(estimator)
     groups = scene.events.grouped(by)
     counts = pd.Series(

@@ -29,7 +29,7 @@ _ESTIMATORS = {
     "NNIR": ("nearest-neighbour inverse regression", _GUAN_WANG),
     "TSE": ("two-step estimation", _GUAN_WANG),
 }
-_MOST_NAMED = 12
+_MOST_NAMED = 30
 
 
 def methods_paragraph(analysis: "Analysis") -> Prose:

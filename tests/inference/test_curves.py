@@ -53,6 +53,7 @@ def test_partial_curves_find_the_optimum_and_flatten_a_correlated_layer(layers):
     assert own["value"][own["partial"].idxmax()] == pytest.approx(0.7, abs=0.15)
     truth = np.exp(-((own["value"] - 0.7) ** 2)) / np.exp(-((first - 0.7) ** 2)).mean()
     assert truth.between(own["observed_lower"], own["observed_upper"]).mean() > 0.7
+    assert truth.between(own["partial_lower"], own["partial_upper"]).mean() > 0.9
     np.testing.assert_allclose(idle["partial"], 1, atol=0.1)
     assert idle["observed"].min() < 0.5
 

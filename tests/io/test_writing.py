@@ -217,3 +217,13 @@ def test_geopackage_keeps_columns_of_any_type():
     written = gpd.read_file("f.gpkg", layer="points")
     assert written[list(extra)].nunique().tolist() == [59, 60, 3, 60, 60, 2]
     assert pd.to_timedelta(written["wait"]).tolist()[1:] == extra["wait"].tolist()[1:]
+
+
+@pytest.mark.parametrize("start", "=+-@")
+def test_no_text_in_a_csv_can_run_as_a_formula(tmp_path, start):
+    text = f"{start}SUM(A1)"
+    write_csv(pd.DataFrame({text: [text], "number": [-1]}, [text]), tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text("utf-8-sig").split() == [
+        f",'{text},number",
+        f"'{text},'{text},-1",
+    ]
