@@ -1,9 +1,13 @@
+from io import StringIO
+
 import numpy as np
 import pytest
 from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+from matplotlib.figure import Figure
 from pyproj import Transformer
 
 import spatialsdr as sdr
+from spatialsdr.plot.style import label_points
 
 
 @pytest.mark.parametrize("count", [3, 44, 60])
@@ -81,3 +85,13 @@ def test_a_static_map_is_whole_across_the_date_line(is_global):
         assert all(box.count_overlaps(boxes) == 1 for box in boxes)
         assert "180°" in [label.get_text() for label in labels]
     assert [ax.xaxis.get_major_formatter()(x) for x in (170, 190)] == ["170°E", "170°W"]
+
+
+def test_labels_keep_apart_at_the_size_that_is_saved():
+    figure = Figure(figsize=(10, 10))
+    ax = figure.add_subplot()
+    label_points(ax, np.array([[0.1, 0.5], [0.2, 0.5], [0.1, 0.8]]), ["first", "second", "third"])
+    for side, shown in ((10, 3), (2, 2)):
+        figure.set_size_inches(side, side)
+        figure.savefig(page := StringIO(), format="svg")
+        assert sum(name in page.getvalue() for name in ("first", "second", "third")) == shown

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.text import Annotation
 from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter
 from matplotlib.transforms import Bbox
 
@@ -68,18 +69,29 @@ def ratio_axis(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
+class _YieldingLabel(Annotation):
+    """Gives way to earlier labels when drawn, since only then is the figure's size final."""
+
+    earlier: tuple["_YieldingLabel", ...] = ()
+    taken: Bbox | None = None
+
+    def draw(self, renderer: Any) -> None:
+        box = self.get_window_extent(renderer).padded(1)
+        is_free = not box.count_overlaps([it.taken for it in self.earlier if it.taken])
+        self.taken = box if is_free else None
+        if is_free:
+            super().draw(renderer)
+
+
 def label_points(ax: Axes, xy: Array, names: Iterable[Any]) -> None:
     """Name points in order of priority, passing over those whose name would meet another."""
-    ax.get_figure(root=True).draw_without_rendering()  # type: ignore[union-attr]
-    taken: list[Bbox] = []
+    labels: list[_YieldingLabel] = []
     for place, name in zip(xy, names, strict=True):
-        text = ax.annotate(literal(name), place, (3, 2), "data", "offset points", size="x-small")
-        text.set_in_layout(False)
-        box = text.get_window_extent().padded(1)
-        if box.count_overlaps(taken):
-            text.remove()
-        else:
-            taken.append(box)
+        label = _YieldingLabel(literal(name), place, (3, 2), "data", "offset points")
+        label.set(fontsize="x-small", in_layout=False, clip_on=False)
+        label.earlier = tuple(labels)
+        labels.append(label)
+        ax.add_artist(label)
 
 
 def open_frame(ax: Axes) -> None:
