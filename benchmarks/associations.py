@@ -7,6 +7,7 @@ The method was settled on the even-numbered species, in alphabetical order, and 
 
 import argparse
 import os
+import tempfile
 import warnings
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ from spatialsdr.inference.shift import N_SHIFTS, ShiftTester
 from spatialsdr.inference.together import Together, condensing
 
 from .bci import load_plot
+from .clumped import kppm
 
 PLOT, TERRAIN = (0, 0, 1000, 500), ["elev", "slope"]
 MIRRORS = [(), (0,), (1,), (0, 1)]
@@ -86,6 +88,19 @@ def found():
 def real_null():
     tables = [rejections(scene_of(species(), soils)).assign(soils=f) for f, soils in other_soils()]
     return means(tables, "soils", "species")
+
+
+def peer():
+    """The real null on five soils, for the reported species of up to 2,500 trees. It needs R."""
+    patterns = {name: xy for name, xy in list(species().items())[1::2] if len(xy) <= 2500}
+    tables = []
+    for forest, soils in list(other_soils())[:: len(MIRRORS)]:
+        scene = scene_of(patterns, {name: soils[name] for name in ("Al", "Ca", "K", "Mg", "P")})
+        with tempfile.TemporaryDirectory() as folder:
+            theirs = kppm(scene.points[["x", "y", "sp"]], scene.covariates, Path(folder))
+        tables.append(rejections(scene).assign(kppm=theirs["pvalue"] <= 0.05, species=forest))
+    print(f"{len(patterns)} species on each forest's soils")
+    return means(tables, "species")
 
 
 def moved():
@@ -161,7 +176,8 @@ def intervals():
 
 
 PARTS = {
-    part.__name__: part for part in (found, real_null, moved, given_terrain, groups, intervals)
+    part.__name__: part
+    for part in (found, real_null, peer, moved, given_terrain, groups, intervals)
 }
 
 
