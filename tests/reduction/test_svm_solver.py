@@ -7,8 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 
 from spatialsdr.reduction import WPSVM, subspace_distance
 from spatialsdr.reduction.algebra.rows import distinct_rows
-from spatialsdr.reduction.machines.svm import interior_point, working_set, zero_range
-from spatialsdr.reduction.machines.svm.guesses import Guess
+from spatialsdr.reduction.svm import interior_point, working_set, zero_range
+from spatialsdr.reduction.svm.guesses import Guess
 
 GRID = [0.1, 0.3, 0.45, 0.5, 0.62, 0.9]
 

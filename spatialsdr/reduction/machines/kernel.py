@@ -12,6 +12,7 @@ from ..algebra.rows import canonical_key, distinct_rows, draw_rows, map_rows
 from ..algebra.spectrum import event_signs, leading_directions
 from ..algebra.whitening import standardization
 from ..base import Reducer
+from ..svm import solve_weighted_svms
 from .kernel_features import (
     KernelExpansion,
     exact_components,
@@ -22,7 +23,6 @@ from .least_squares import WEIGHTS, fit_machine, telling_rows
 from .ranks import HalfRanks
 from .relevance import relevance_scales, separations, sparse_scales
 from .rising_link import RisingLink
-from .svm import solve_weighted_svms
 from .wpsvm import scaled_normals
 
 # The exact kernel takes memory in n² and time in n³.

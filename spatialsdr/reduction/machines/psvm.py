@@ -12,7 +12,7 @@ from ..._types import Array
 from ..algebra.whitening import Whitening
 from ..base import FLOATS
 from ..linear import LinearReducer
-from .svm import solve_weighted_svms
+from ..svm import solve_weighted_svms
 
 
 class PSVM(LinearReducer):

@@ -9,8 +9,8 @@ from ..._messages import require_length
 from ..._types import Array
 from ..algebra.whitening import Whitening
 from ..linear import LinearReducer
+from ..svm import solve_weighted_svms
 from .relevance import noise_share, shrink_normals
-from .svm import solve_weighted_svms
 
 
 class WPSVM(LinearReducer):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...._types import Array
+from ..._types import Array
 
 MAX_ITERATIONS = 100
 # The gap bounds the squared error of β, so it is driven down to rounding level.

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg.lapack import dposv
 
-from ...._types import Array
+from ..._types import Array
 
 MAX_LINE_STEPS = 30
 

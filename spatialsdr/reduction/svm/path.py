@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
 
-from ...._messages import require_count, require_length
-from ...._types import Array
+from ..._messages import require_count, require_length
+from ..._types import Array
 from .problem import Problem
 from .working_set import allowed_gap, solve_exactly, zero_solution
 from .zero_range import class_depths, informative_range, zero_gaps

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ...._types import Array
-from ...algebra.rows import distinct_rows, row_blocks
+from ..._types import Array
+from ..algebra.rows import distinct_rows, row_blocks
 
 
 @dataclass(frozen=True)

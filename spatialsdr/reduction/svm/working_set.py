@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...._types import Array
+from ..._types import Array
 from .guesses import Guess, guess_path
 from .interior_point import solve_batch
 from .problem import Problem

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...._types import Array
+from ..._types import Array
 from .problem import Problem
 from .smoothing import SmoothedHinge, hinge_slopes
 
