@@ -80,9 +80,12 @@ class Cleaning:
     def __call__(self, table: pd.DataFrame, within: Array | None = None) -> pd.DataFrame:
         """The cleaned table, held `within` a further lower and upper limit if those are given."""
         limits = self.limits if within is None else within.clip(*self.limits)
-        if not (np.isfinite(limits).any() or self.slight.size or self.shares.any()):
+        only_holds = not (self.slight.size or self.shares.any())
+        if only_holds and not np.isfinite(limits).any():
             return table
         given = table.to_numpy(dtype=float)
+        if only_holds and ((given >= limits[0]) & (given <= limits[1])).all():
+            return table
         X = given.clip(*limits)
         if (watched := self._watched).size:
             is_wild = self._is_wild(given)
