@@ -8,6 +8,7 @@ import pandas as pd
 
 from .._display import Displayed
 from .._types import Array
+from ..reduction.algebra.rows import row_blocks
 from ..reduction.pipelines import closest_linear, final_step, linear_basis, predictors_of
 from .cleaning import Cleaning
 from .design import Design
@@ -32,12 +33,12 @@ class Reduction:
         X, predictors = window.to_numpy(), predictors_of(estimator, window)
         if not predictors.shape[1]:
             raise ValueError("The estimator found no direction in which events and dummies differ.")
+        by_layer, deviations = correlations(cleaning.design, X, predictors)
         if basis is None:
             loadings, share = closest_linear(X, predictors)
         else:
-            loadings, share = basis * X.std(axis=0, ddof=1)[:, None], np.ones(basis.shape[1])
+            loadings, share = basis * deviations[:, None], np.ones(basis.shape[1])
             basis = cleaning.basis_before(basis)
-        by_layer = correlations(cleaning.design, X, predictors)
         return cls(cleaning, estimator, basis, loadings, share, by_layer)
 
     @property
@@ -52,19 +53,26 @@ class Reduction:
         return results[0] if len(results) == 1 else np.concatenate(results)
 
 
-def correlations(design: Design, X: Array, predictors: Array) -> Array:
-    """The (layers, predictors) correlations over rows of the design's columns."""
+def correlations(design: Design, X: Array, predictors: Array) -> tuple[Array, Array]:
+    """The (layers, predictors) correlations over rows of columns, and the columns' deviations."""
     spread = predictors.std(axis=0)
     standard = (predictors - predictors.mean(axis=0)) / np.where(spread > 0, spread, np.inf)
-    means, deviations = X.mean(axis=0), X.std(axis=0)
+    means = X.mean(axis=0)
+    squares, products = np.zeros(len(means)), np.zeros((len(means), standard.shape[1]))
+    # A census has millions of rows, and a centred copy of all would cost more than the fit.
+    for block in row_blocks(*X.shape):
+        centred = X[block] - means
+        squares += np.einsum("ij,ij->j", centred, centred)
+        products += centred.T @ standard[block]
+    deviations = np.sqrt(squares / len(X))
     varies = deviations > 1e-12 * np.abs(means)
-    of_columns = (X - means).T @ standard / len(X) / np.where(varies, deviations, np.inf)[:, None]
+    of_columns = products / len(X) / np.where(varies, deviations, np.inf)[:, None]
     rows = []
     for name, columns in design.slices.items():
         own = of_columns[columns]
         is_numeric = design.classes[name] is None
         rows.append(own[0] if is_numeric else np.sqrt((1 - means[columns]) @ own**2))
-    return np.clip(rows, -1, 1)
+    return np.clip(rows, -1, 1), np.sqrt(squares / max(len(X) - 1, 1))
 
 
 class Described(Displayed):

@@ -122,7 +122,7 @@ def fit_each(
     ]
     niche_table = pd.DataFrame(niches, table.index, gradients.names)
     window = scene.design.encode(scene.typical)
-    by_layer = correlations(scene.design, window.to_numpy(), function(window))
+    by_layer, _ = correlations(scene.design, window.to_numpy(), function(window))
     likeness = pd.DataFrame(by_layer, pd.Index(scene.design.classes, name="layer"), gradients.names)
     return Community(table, fits, skipped, pvalue, gradients, likeness, niche_table)
 
