@@ -38,6 +38,8 @@ def in_new_process(code: str) -> tuple[float, list[str]]:
 
 
 def duration(value: float) -> str:
+    if value >= 999.5:
+        return f"{value:,.0f} s"
     return f"{1000 * value:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
 
 
