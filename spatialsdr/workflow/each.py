@@ -121,7 +121,7 @@ def fit_each(
         for events in (own.events for own in scenes.values())
     ]
     niche_table = pd.DataFrame(niches, table.index, gradients.names)
-    window = scene.design.encode(scene.typical)
+    window = scene.design.encode(tester.lattice.values)
     by_layer, _ = correlations(scene.design, window.to_numpy(), function(window))
     likeness = pd.DataFrame(by_layer, pd.Index(scene.design.classes, name="layer"), gradients.names)
     return Community(table, fits, skipped, pvalue, gradients, likeness, niche_table)
