@@ -10,14 +10,13 @@ from ._display import Prose
 from .fit import SceneFit
 from .inference.mark_scores import held_out_marks
 from .inference.mark_test import mark_pvalue
+from .inference.summary import ALPHA
 from .modelling.mapping import mapped_layers
 from .modelling.marks import Marks
 from .modelling.reduction import Described, Reduction
 from .modelling.survey import Survey
 from .reduction.pipelines import predictors_of
 from .spatial.layers.covariates import Covariates
-
-_LEVEL = 0.05
 
 
 class MarkFit(Described):
@@ -80,7 +79,7 @@ class MarkFit(Described):
             f"and the predictors explain {max(score['explained'], 0):.1%} of its variance."
         )
         chance = f"than other patterns that are as patchy (p = {self.pvalue:.2g})"
-        if self.pvalue > _LEVEL:
+        if self.pvalue > ALPHA:
             verdict = (
                 f"The mark matches the layers no better {chance}, so there is no clear sign that "
                 "they matter. Do not interpret the loadings."

@@ -32,11 +32,14 @@ class Allowance:
     is_new: Array
 
     @classmethod
-    def of(cls, cleaning: Cleaning, given: list[str], lattice: Lattice) -> "Allowance":
+    def of(
+        cls, cleaning: Cleaning, given: list[str], lattice: Lattice, table: pd.DataFrame
+    ) -> "Allowance | None":
+        """`table` holds the lattice's cells. None if no given layer varies among them."""
         design = cleaning.design
-        table = design.encode(lattice.values)
+        if not (terms := Terms.of(design, table, given)).rankings:
+            return None
         mean, inverse_scale, _ = standardization(cleaning(table)[design.numeric].to_numpy())
-        terms = Terms.of(design, table, given)
         unfitted = cls(cleaning, given, terms, mean, inverse_scale, np.empty(0), np.empty(0))
         own, known = unfitted.regressors(table)
         fine = lattice.detail(known)

@@ -114,8 +114,9 @@ class ShiftTester:
         self.columns = [name for layer in layers for name in design.columns_by_layer[layer]]
         table = design.encode(lattice.values)
         self.known, self.allowance = np.empty((0, len(table))), None
-        if Terms.of(design, table, self.given).rankings:
-            self.allowance = Allowance.of(survey.cleaning, self.given, lattice)
+        if self.given:
+            self.allowance = Allowance.of(survey.cleaning, self.given, lattice, table)
+        if self.allowance:
             self.known, table = self.allowance.regressors(table)[1], self.allowance(table)
         terms = Terms.of(design, table, layers)
         if not len(maps := terms(table)):

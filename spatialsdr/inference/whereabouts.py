@@ -1,6 +1,5 @@
 """Where the events are, in words: along a predictor, and in a layer's own units."""
 
-from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 from scipy.ndimage import label
 
 from .._types import Array
+from ..modelling.design import class_of
 from ..modelling.fit import Fit
 from ..modelling.survey import Survey
 from .rates import Effects
@@ -121,7 +121,7 @@ def describe_reversals(fit: Fit, layers: list[str], effects: Effects) -> list[st
     for name, row in clear.iterrows():
         if row.against:
             is_denser = events[name] * window[row.against] > events[row.against] * window[name]
-            where = f"in {_class_of(name)} as in {_class_of(row.against)}"
+            where = f"in {class_of(name)} as in {class_of(row.against)}"
         else:
             is_denser = events[name] > window[name]
             where = f"where {name} is {float(f'{row.deviation:.2g}'):,g} higher"
@@ -132,7 +132,3 @@ def describe_reversals(fit: Fit, layers: list[str], effects: Effects) -> list[st
                 "patches, or from other layers."
             )
     return sentences
-
-
-def _class_of(column: Hashable) -> str:
-    return str(column).partition("=")[2]

@@ -1,6 +1,6 @@
 """The columns that estimators see: numeric layers as they are, a 0/1 column for each class."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,6 +84,11 @@ class Design:
         return Design(
             {name: _recode(name, own, layers[name]) for name, own in self.classes.items()}
         )
+
+
+def class_of(column: Hashable) -> str:
+    """The class in the name of its 0/1 column."""
+    return str(column).partition("=")[2]
 
 
 def _recode(

@@ -11,8 +11,8 @@ from ..inference.layer_curves import LayerCurves
 from .style import COLORS, DUMMY, axes_or_new, literal, open_frame
 
 _KINDS = {
-    "observed": ("observed", "#444444", "--", "o"),
-    "partial": ("partial", COLORS[0], "-", "s"),
+    "observed": ("#444444", "--", "o"),
+    "partial": (COLORS[0], "-", "s"),
 }
 _LABEL, _HEADROOM, _NAME_WIDTH = "intensity / its mean", 1.6, 24
 
@@ -48,10 +48,10 @@ def layer_curve(
 
 def _amounts(ax: Axes, table: pd.DataFrame, rugs: pd.DataFrame) -> None:
     values = table["value"].to_numpy(dtype=float)
-    for kind, (label, color, line, _) in _KINDS.items():
+    for kind, (color, line, _) in _KINDS.items():
         band = table[f"{kind}_lower"], table[f"{kind}_upper"]
         ax.fill_between(values, *band, color=color, alpha=0.17, linewidth=0)
-        ax.plot(values, table[kind], line, color=color, label=label)
+        ax.plot(values, table[kind], line, color=color, label=kind)
     ax.axhline(1, color="black", linewidth=0.6)
     for column, height, color in (("events", 0.025, "black"), ("window", 0.975, DUMMY)):
         rug = rugs[column][rugs[column].between(values[0], values[-1])]
@@ -62,11 +62,9 @@ def _amounts(ax: Axes, table: pd.DataFrame, rugs: pd.DataFrame) -> None:
 
 def _classes(ax: Axes, table: pd.DataFrame) -> None:
     rows = np.arange(len(table))
-    for offset, (kind, (label, color, _, marker)) in zip(
-        (-0.16, 0.16), _KINDS.items(), strict=True
-    ):
+    for offset, (kind, (color, _, marker)) in zip((-0.16, 0.16), _KINDS.items(), strict=True):
         ax.hlines(rows + offset, table[f"{kind}_lower"], table[f"{kind}_upper"], color, lw=1.2)
-        ax.plot(table[kind], rows + offset, marker, color=color, markersize=4, label=label)
+        ax.plot(table[kind], rows + offset, marker, color=color, markersize=4, label=kind)
     ax.axvline(1, color="black", linewidth=0.6)
     room = 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(rows)
     labels = [literal(fill(name, _NAME_WIDTH)) for name in table["value"]]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from pyproj import CRS
 
@@ -170,7 +171,7 @@ def draw_layer(
     scale: float = 1.0,
 ) -> Axes:
     values, grid = display_values(single, domain)
-    ax, options = map_axes(ax, grid), _image_options(grid)
+    ax, options = map_axes(ax, grid), image_options(grid)
     [own] = single.layers.values()
     if own.classes is None:
         values = scale * values
@@ -178,16 +179,21 @@ def draw_layer(
         image = ax.imshow(values, cmap=cmap, vmin=low, vmax=high, **options)
         below, above = bool((values < low).any()), bool((values > high).any())
         extend = ("neither", "min", "max", "both")[below + 2 * above]
-        bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
-        # Each tick is written in full, as a shared power of ten would sit on the title.
-        ax.figure.colorbar(
-            image, cax=bar_axes, extend=extend, label=literal(fill(label, 28)), format="{x:.8g}"
-        )
-        bar_axes.tick_params(labelsize="small")
+        draw_color_bar(ax, image, label, extend)
     else:
         draw_classes(ax, values, own, label, options)
     frame_map(ax, _shown_bounds(domain, grid), domain.crs, domain.window if outlined else None)
     return ax
+
+
+def draw_color_bar(ax: Axes, image: AxesImage, label: str, extend: str) -> Axes:
+    bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
+    # Each tick is written in full, as a shared power of ten would sit on the title.
+    ax.figure.colorbar(
+        image, cax=bar_axes, extend=extend, label=literal(fill(label, 28)), format="{x:.8g}"
+    )
+    bar_axes.tick_params(labelsize="small")
+    return bar_axes
 
 
 def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None) -> Axes:
@@ -195,7 +201,7 @@ def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None
     domain = Domain(single)
     values, grid = display_values(single, domain)
     ax, colors = map_axes(ax, grid), [_CHANGE_COLORS[name] for name in areas.index]
-    ax.imshow(values, cmap=ListedColormap(colors), vmin=0.5, vmax=4.5, **_image_options(grid))
+    ax.imshow(values, cmap=ListedColormap(colors), vmin=0.5, vmax=4.5, **image_options(grid))
     ax.legend(
         [Patch(color=color) for color in colors],
         [
@@ -213,7 +219,7 @@ def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None
     return ax
 
 
-def _image_options(grid: Grid) -> dict[str, Any]:
+def image_options(grid: Grid) -> dict[str, Any]:
     xmin, ymin, xmax, ymax = grid.bounds
     return {"extent": (xmin, xmax, ymin, ymax), "interpolation": "nearest"}
 

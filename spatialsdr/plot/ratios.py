@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..inference.rates import Effects, GroupComparison
+from ..modelling.design import class_of
 from .style import COLORS, axes_or_new, literal, open_frame, ratio_axis
 
 _WIDEST = 100
@@ -23,7 +24,7 @@ def effects(result: Effects | GroupComparison, *, ax: Axes | None = None) -> Axe
         ax.plot(table["ratio"], heights, marker, color=color, markersize=4.5, label=literal(name))
     ax.axvline(1, color="black", linewidth=0.6)
     labels = [
-        f"{name}, against {row.against.partition('=')[2]}"
+        f"{name}, against {class_of(row.against)}"
         if row.against
         else f"{name}, + {float(f'{row.deviation:.2g}'):,g}"
         for name, row in first.iterrows()

@@ -6,7 +6,7 @@ from matplotlib.colors import LogNorm
 
 from ..inference.diagnosis import Diagnosis
 from .frame import frame_map
-from .maps import display_values, map_axes
+from .maps import display_values, draw_color_bar, image_options, map_axes
 from .style import COLORS, DUMMY, axes_or_new, open_frame, ratio_axis
 
 # The colours span at least the first ratio, so that a good fit looks pale.
@@ -18,18 +18,8 @@ def unexplained(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
     domain, ax = result.domain, map_axes(ax, result.domain)
     values, grid = display_values(result.unexplained, domain)
     span = np.clip(np.exp(np.nanmax(np.abs(np.log(values)))), *_SPANS)
-    xmin, ymin, xmax, ymax = grid.bounds
-    image = ax.imshow(
-        values,
-        cmap="RdBu_r",
-        norm=LogNorm(1 / span, span),
-        extent=(xmin, xmax, ymin, ymax),
-        interpolation="nearest",
-    )
-    bar_axes = ax.inset_axes((1.03, 0.08, 0.035, 0.84))
-    ax.figure.colorbar(image, cax=bar_axes, extend="both", label="events found / fitted")
-    bar_axes.tick_params(labelsize="small")
-    ratio_axis(bar_axes.yaxis)
+    image = ax.imshow(values, cmap="RdBu_r", norm=LogNorm(1 / span, span), **image_options(grid))
+    ratio_axis(draw_color_bar(ax, image, "events found / fitted", "both").yaxis)
     frame_map(ax, domain.bounds, domain.crs, domain.window)
     return ax
 

@@ -114,7 +114,7 @@ class Covariates(Displayed):
         """The layers' values at (n, 2) coordinates, NaN off the data.
 
         A point on a cell line belongs to the cell to its north and east. The coordinates are in
-        `crs`, by default `crs`.
+        `crs`, by default the layers' own.
         """
         values = self.values_at(checked_coordinates(xy), as_crs(crs))
         table = pd.DataFrame(values.T, columns=self.names, copy=False)
