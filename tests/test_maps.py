@@ -95,3 +95,13 @@ def test_labels_keep_apart_at_the_size_that_is_saved():
         figure.set_size_inches(side, side)
         figure.savefig(page := StringIO(), format="svg")
         assert sum(name in page.getvalue() for name in ("first", "second", "third")) == shown
+
+
+def test_the_unexplained_map_is_whole_across_the_date_line():
+    world = np.full((30, 360), np.nan)
+    world[:, -20:], world[:, :20] = np.hsplit(smooth(0, (30, 40)), 2)
+    xy = uniform_points(200, 0, (160, -40, 200, -10))
+    records = sdr.read_points(np.c_[(xy[:, 0] + 180) % 360 - 180, xy[:, 1]], crs=4326)
+    layers = sdr.Covariates.from_arrays({"a": world}, (-180, -40, 180, -10), 4326)
+    ax = sdr.plot.unexplained(sdr.diagnose(sdr.SpatialScene(records, layers).fit(sdr.SIR())))
+    assert ax.get_xlim() == pytest.approx((160, 200), abs=1)

@@ -182,7 +182,7 @@ def draw_layer(
         draw_color_bar(ax, image, label, extend)
     else:
         draw_classes(ax, values, own, label, options)
-    frame_map(ax, _shown_bounds(domain, grid), domain.crs, domain.window if outlined else None)
+    frame_map(ax, shown_bounds(domain, grid), domain.crs, domain.window if outlined else None)
     return ax
 
 
@@ -215,7 +215,7 @@ def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None
         frameon=False,
         fontsize="small",
     )
-    frame_map(ax, _shown_bounds(domain, grid), domain.crs, None)
+    frame_map(ax, shown_bounds(domain, grid), domain.crs, None)
     return ax
 
 
@@ -224,7 +224,7 @@ def image_options(grid: Grid) -> dict[str, Any]:
     return {"extent": (xmin, xmax, ymin, ymax), "interpolation": "nearest"}
 
 
-def _shown_bounds(domain: Domain, grid: Grid) -> Bounds:
+def shown_bounds(domain: Domain, grid: Grid) -> Bounds:
     return grid.bounds if circles_the_globe(domain.bounds, domain.crs) else domain.bounds
 
 

@@ -6,7 +6,7 @@ from matplotlib.colors import LogNorm
 
 from ..inference.diagnosis import Diagnosis
 from .frame import frame_map
-from .maps import display_values, draw_color_bar, image_options, map_axes
+from .maps import display_values, draw_color_bar, image_options, map_axes, shown_bounds
 from .style import COLORS, DUMMY, axes_or_new, open_frame, ratio_axis
 
 # The colours span at least the first ratio, so that a good fit looks pale.
@@ -15,12 +15,13 @@ _SPANS = (2, 20)
 
 def unexplained(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """Map where there are more events than the fit expects (red), and fewer (blue)."""
-    domain, ax = result.domain, map_axes(ax, result.domain)
+    domain = result.domain
     values, grid = display_values(result.unexplained, domain)
+    ax = map_axes(ax, grid)
     span = np.clip(np.exp(np.nanmax(np.abs(np.log(values)))), *_SPANS)
     image = ax.imshow(values, cmap="RdBu_r", norm=LogNorm(1 / span, span), **image_options(grid))
     ratio_axis(draw_color_bar(ax, image, "events found / fitted", "both").yaxis)
-    frame_map(ax, domain.bounds, domain.crs, domain.window)
+    frame_map(ax, shown_bounds(domain, grid), domain.crs, domain.window)
     return ax
 
 
