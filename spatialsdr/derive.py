@@ -20,21 +20,19 @@ from pyproj import CRS
 
 from ._messages import listing, noting, require_column, require_length, tell
 from ._types import Array
-from .io.columns import CoordinateColumns
 from .io.covariates import as_covariates
 from .io.paths import is_path
 from .io.points import read_points
-from .io.samples import measurements
+from .io.tables.columns import CoordinateColumns
+from .io.tables.layer_columns import measurements
 from .io.vectors import read_shapes
 from .spatial.assembly import frame_shapes
 from .spatial.geometry.crs import reproject
 from .spatial.geometry.grid import Grid
 from .spatial.layers.covariates import Covariates
-from .spatial.layers.derived.distance import DistanceSource
+from .spatial.layers.derived.from_layers import MEASURES, PointwiseSource, TerrainSource
+from .spatial.layers.derived.from_shapes import DistanceSource, PolygonSource
 from .spatial.layers.derived.interpolated import Interpolated, interpolated
-from .spatial.layers.derived.pointwise import PointwiseSource
-from .spatial.layers.derived.polygons import PolygonSource
-from .spatial.layers.derived.terrain import MEASURES, TerrainSource
 from .spatial.layers.missing import Nodata
 from .spatial.layers.source import Layer
 from .spatial.sampling.events import point_coordinates

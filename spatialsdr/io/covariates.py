@@ -19,10 +19,10 @@ from ..spatial.layers.covariates import (
 )
 from ..spatial.layers.missing import Nodata
 from ..spatial.layers.source import Layer, with_notes
-from .columns import CoordinateColumns
-from .gridded import table_layers
 from .paths import existing, is_path, kind_of
-from .tables import TABLE_KINDS, TableOptions, is_table
+from .tables.columns import CoordinateColumns
+from .tables.files import TABLE_KINDS, TableOptions, is_table
+from .tables.gridded import table_layers
 
 _RASTER_KINDS = {
     ".tif",
@@ -107,9 +107,9 @@ def read_covariates(
                 crs=crs,
             )
         # Imported here so that GDAL loads only for those who need it.
-        from .netcdf import netcdf_layers
-        from .rasters import raster_layers
-        from .xarrays import is_xarray, xarray_layers
+        from .rasters.files import raster_layers
+        from .rasters.netcdf import netcdf_layers
+        from .rasters.xarrays import is_xarray, xarray_layers
 
         if not is_path(source) and not is_xarray(source):
             raise TypeError(

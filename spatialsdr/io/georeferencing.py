@@ -17,10 +17,10 @@ from ..spatial.geometry.placement import Placement
 from ..spatial.layers.covariates import Covariates
 from ..spatial.layers.source import MovedSource, with_notes
 from ..spatial.sampling.events import point_coordinates
-from .columns import CoordinateColumns, are_degrees, plain_name
 from .paths import existing, is_path
 from .points import read_points
-from .tables import TableOptions, is_table, read_tables, typed_table
+from .tables.columns import CoordinateColumns, are_degrees, plain_name
+from .tables.files import TableOptions, is_table, read_tables, typed_table
 
 _PLOT_X = ("gx", "px", "x")
 

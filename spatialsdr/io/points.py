@@ -13,11 +13,11 @@ from .._messages import listing, noting
 from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.layers.covariates import checked_coordinates
-from .columns import CoordinateColumns
-from .numbers import RawTable
 from .paths import existing, is_path, kind_of
-from .r_objects import R_KINDS, r_objects
-from .tables import TableOptions, chosen, is_table, read_tables, typed_table
+from .tables.columns import CoordinateColumns
+from .tables.files import TableOptions, chosen, is_table, read_tables, typed_table
+from .tables.numbers import RawTable
+from .tables.r_objects import R_KINDS, r_objects
 from .vectors import is_geoparquet, read_shapes
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)

@@ -7,7 +7,7 @@ import pandas as pd
 from .._types import Array
 from ..spatial.geometry.crs import is_geographic
 from ..spatial.sampling.events import point_coordinates
-from .columns import plain_name
+from .tables.columns import plain_name
 
 # ForestGEO's R tables abbreviate the statuses that its database reports spell out.
 _NOT_LIVING = {

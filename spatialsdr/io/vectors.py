@@ -15,11 +15,11 @@ from .._messages import extent, listing
 from ..spatial.geometry.crs import as_crs, crs_name, is_geographic, same_crs
 from ..spatial.geometry.window import Window, as_area, checked_bounds, rectangle
 from ..spatial.layers.overlay import could_be_degrees
-from .delimited import tell_of_guessed_encoding
-from .numbers import trimmed
 from .paths import existing, is_path, kind_of, reading
-from .r_objects import R_KINDS, r_objects
-from .tables import chosen
+from .tables.delimited import tell_of_guessed_encoding
+from .tables.files import chosen
+from .tables.numbers import trimmed
+from .tables.r_objects import R_KINDS, r_objects
 
 _ZIPPED_KINDS = {".shp", ".gpkg", ".geojson"}
 

@@ -20,7 +20,7 @@ def write_geotiff(layers: Covariates, target: FilePath, *, overwrite: bool = Fal
     names go into an ``.aux.xml`` file beside it. Codes too long for float32 make the file float64.
     """
     # Imported here so that GDAL loads only for those who need it.
-    from .geotiff import create_geotiff
+    from .rasters.geotiff import create_geotiff
 
     with writing(target, overwrite=overwrite) as partial:
         create_geotiff(layers, partial)

@@ -20,10 +20,9 @@ from .geometry.crs import (
 )
 from .geometry.grid import Grid
 from .geometry.window import Window, place_window
-from .layers.codes import FEW_CODES, count_codes
 from .layers.covariates import Covariates
 from .layers.overlay import could_be_degrees, distinct_grids, fits, with_crs
-from .layers.source import ArraySource
+from .layers.source import FEW_CODES, ArraySource, count_codes
 
 
 def assemble_domain(

@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from pyproj import CRS
 
-from .._messages import listing, require_length, tell
-from .._types import Array
-from ..spatial.geometry.crs import as_crs
-from ..spatial.geometry.grid import Grid
-from ..spatial.layers.covariates import array_layer
-from ..spatial.layers.missing import Nodata
-from ..spatial.layers.overlay import could_be_degrees
-from ..spatial.layers.source import Layer
+from ..._messages import listing, require_length, tell
+from ..._types import Array
+from ...spatial.geometry.crs import as_crs
+from ...spatial.geometry.grid import Grid
+from ...spatial.layers.covariates import array_layer
+from ...spatial.layers.missing import Nodata
+from ...spatial.layers.overlay import could_be_degrees
+from ...spatial.layers.source import Layer
+from ..paths import kind_of
+from .files import TableOptions, chosen, read_tables, typed_table, typed_tables
 from .layer_columns import layer_columns
 from .numbers import RawTable
-from .paths import kind_of
 from .r_objects import R_KINDS, Image, r_objects
-from .tables import TableOptions, chosen, read_tables, typed_table, typed_tables
 
 _MOST_CELLS = 200_000_000
 

@@ -16,15 +16,14 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
-from .._messages import listing
-from .._types import Array
-from ..spatial.geometry.crs import as_crs
-from ..spatial.geometry.grid import Grid, Span
-from ..spatial.layers.codes import count_codes
-from ..spatial.layers.missing import Nodata, blank_missing, nodata_for
-from ..spatial.layers.source import Layer, Source, pick_by_tile
+from ..._messages import listing
+from ..._types import Array
+from ...spatial.geometry.crs import as_crs
+from ...spatial.geometry.grid import Grid, Span
+from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
+from ...spatial.layers.source import Layer, Source, count_codes, pick_by_tile
+from ..paths import reading
 from .class_names import Names, class_names
-from .paths import reading
 
 
 def gdal_settings() -> rasterio.Env:

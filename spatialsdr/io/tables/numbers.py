@@ -8,10 +8,9 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 
-from .._messages import tell
-from .._types import Array
-from .angles import read_angles
-from .columns import are_degrees, plain_name
+from ..._messages import tell
+from ..._types import Array
+from .columns import are_degrees, plain_name, read_angles
 
 TEXT = "string[pyarrow]"
 # Blanks as R, databases, spreadsheet formulas and people write them.

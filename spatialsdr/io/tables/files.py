@@ -10,11 +10,11 @@ from typing import IO
 
 import pandas as pd
 
-from .._messages import listing
+from ..._messages import listing
+from ..paths import kind_of, reading
 from .columns import HEADER_ROWS, CoordinateColumns
 from .delimited import decode, split_cells
 from .numbers import RawTable, trimmed
-from .paths import kind_of, reading
 from .r_objects import R_KINDS
 
 TEXT_KINDS = {".csv", ".tsv", ".txt", ".tab", ".dat"}

@@ -8,7 +8,7 @@ from collections import Counter
 import pandas as pd
 from bs4 import UnicodeDammit
 
-from .._messages import tell
+from ..._messages import tell
 from .columns import HEADER_ROWS, CoordinateColumns
 from .numbers import TEXT
 

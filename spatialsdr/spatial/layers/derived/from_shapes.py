@@ -1,4 +1,4 @@
-"""Distance to the nearest point, line or polygon."""
+"""Layers worked out of shapes: the distance to the nearest, or a value for each polygon."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ from ...geometry.crs import EARTH_RADIUS, bounds_of, is_geographic, lattice, pos
 from ...geometry.grid import Grid, Span
 from ...geometry.ground import is_true_to_scale, lonlat_crs
 from ...geometry.shapes import polygons_on
-from ..source import ComputedSource
+from ..source import ComputedSource, Source
 
 _MOST_PIECES = 5_000_000
 _CANDIDATES = 3
@@ -112,3 +112,28 @@ def _short_pieces(starts: Array, ends: Array, grid: Grid) -> tuple[Array, Array]
     step = np.repeat((ends - starts) / counts[:, None], counts, axis=0)
     first = np.repeat(starts, counts, axis=0) + rank[:, None] * step
     return first, first + step
+
+
+class PolygonSource(Source):
+    """The value of the polygon under each cell's centre; of the smallest, where they overlap."""
+
+    def __init__(
+        self, shapes: Array, crs: CRS | None, values: Array, grid: Grid, fill: float = np.nan
+    ) -> None:
+        polygons, owners = polygons_on(grid, shapes, crs)
+        values = values[owners]
+        order = np.lexsort([values, -shapely.area(shapes)[owners]])
+        self._polygons, self._values, self.grid = polygons[order], values[order], grid
+        self._tree, self._fill = shapely.STRtree(self._polygons), fill
+
+    def read(self, bands: Sequence[int], span: Span) -> Array:
+        from affine import Affine
+        from rasterio.features import rasterize
+
+        part = self.grid.part(*span)
+        cells = np.full(part.shape, self._fill, dtype=float)
+        near = np.sort(self._tree.query(shapely.box(*part.bounds)))
+        if len(near) and part.size:
+            shapes = zip(self._polygons[near], self._values[near], strict=True)
+            rasterize(shapes, out=cells, transform=Affine(*part.transform))
+        return cells[None]

@@ -1,13 +1,13 @@
-"""Slope, aspect and convexity from elevation."""
+"""Layers worked out of one other layer: its terrain, or a function of each cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ...._types import Array
 from ...geometry.grid import Grid, Span
 from ...geometry.ground import cell_steps
-from ..source import ComputedSource, Layer
+from ..source import ComputedSource, Layer, Source
 
 MEASURES = ("slope", "northness", "eastness", "convexity")
 
@@ -64,3 +64,27 @@ def _ground_gradient(per_column: Array, per_row: Array, grid: Grid) -> Array:
     # A cell on a pole has no width.
     area = np.where(area == 0, np.inf, area)
     return np.stack([e * per_column - d * per_row, a * per_row - b * per_column]) / area
+
+
+class PointwiseSource(Source):
+    """Refuses values for which the function is undefined, which would shrink the domain."""
+
+    def __init__(self, layer: Layer, function: Callable[[Array], Array], name: str) -> None:
+        self.layer, self.function, self.name, self.grid = layer, function, name, layer.grid
+
+    def read(self, bands: Sequence[int], span: Span) -> Array:
+        return self._apply(self.layer.source.read([self.layer.band], span))
+
+    def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
+        return self._apply(self.layer.source.pick([self.layer.band], rows, columns))
+
+    def _apply(self, given: Array) -> Array:
+        missing = np.isnan(given)
+        with np.errstate(all="ignore"):
+            values = np.where(missing, np.nan, self.function(given.astype(float)))
+        if (undefined := ~np.isfinite(values) & ~missing).any():
+            raise ValueError(
+                f"{self.name} is undefined where the layer is {given[undefined].min():.6g}. "
+                "Choose a function that takes such values, such as 'log1p' or 'asinh'."
+            )
+        return values

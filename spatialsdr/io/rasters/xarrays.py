@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 from pyproj import CRS
 
-from .._messages import require_extra
-from .._types import Array
-from ..spatial.geometry.crs import as_crs
-from ..spatial.geometry.grid import Grid
-from ..spatial.layers.covariates import array_layer
-from ..spatial.layers.missing import Nodata, blank_missing, nodata_for
-from ..spatial.layers.source import Layer
+from ..._messages import require_extra
+from ..._types import Array
+from ...spatial.geometry.crs import as_crs
+from ...spatial.geometry.grid import Grid
+from ...spatial.layers.covariates import array_layer
+from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
+from ...spatial.layers.source import Layer
+from ..tables.columns import CoordinateColumns, are_degrees
 from .class_names import from_flags
-from .columns import CoordinateColumns, are_degrees
-from .rasters import band_names
+from .files import band_names
 
 
 def is_xarray(source: Any) -> bool:

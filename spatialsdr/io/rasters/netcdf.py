@@ -7,14 +7,14 @@ import numpy as np
 from pyproj import CRS
 from rasterio.io import DatasetReader
 
-from .._messages import listing
-from .._types import Array
-from ..spatial.geometry.crs import as_crs
-from ..spatial.geometry.grid import Grid
-from ..spatial.layers.missing import Nodata
-from ..spatial.layers.overlay import could_be_degrees
-from ..spatial.layers.source import ArraySource, Layer
-from .rasters import band_names, dataset_layers, opened
+from ..._messages import listing
+from ..._types import Array
+from ...spatial.geometry.crs import as_crs
+from ...spatial.geometry.grid import Grid
+from ...spatial.layers.missing import Nodata
+from ...spatial.layers.overlay import could_be_degrees
+from ...spatial.layers.source import ArraySource, Layer
+from .files import band_names, dataset_layers, opened
 
 # What the name, units, standard name or axis of a coordinate may be, by the CF conventions.
 _X = ("lon", "longitude", "degrees_east", "degree_east", "x", "projection_x_coordinate", "easting")

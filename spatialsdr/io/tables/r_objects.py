@@ -12,7 +12,7 @@ import pandas as pd
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from .paths import kind_of, reading
+from ..paths import kind_of, reading
 
 R_KINDS = {".rdata", ".rda", ".rds"}
 Attributes = Mapping[str, Any]

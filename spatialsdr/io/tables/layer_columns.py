@@ -1,14 +1,16 @@
-"""Which columns of a gridded table are layers, and whether of amounts or of classes."""
+"""Which columns of a gridded table or of samples are layers, and whether of amounts or classes."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
-from .._messages import listing, tell
-from .._types import Array
-from .columns import plain_name
+from ..._messages import listing, require_column, tell
+from ..._types import Array
+from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
+from .columns import CoordinateColumns, plain_name
 from .numbers import TEXT, RawTable, UnreadableNumberError
 
 _ROW_LABEL = (
@@ -38,7 +40,7 @@ def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -
     return layers
 
 
-def holds_amounts(table: RawTable, name: str) -> bool:
+def _holds_amounts(table: RawTable, name: str) -> bool:
     """Whether a column is mostly measurements, some of which may be spoilt."""
     cells = table.filled(name)
     if cells.nunique() < 2 or cells.dtype.kind == "b" or cells.dtype == "category":
@@ -122,3 +124,35 @@ def _classes(table: RawTable, name: str) -> Array:
             "Spell them alike if they are one."
         )
     return names.to_numpy(dtype=object, na_value=None)
+
+
+def measurements(
+    samples: gpd.GeoDataFrame,
+    names: str | Iterable[str] | None,
+    coordinates: CoordinateColumns,
+    *,
+    decimal: str | None,
+    nodata: Nodata,
+) -> dict[str, Array]:
+    """The named columns as numbers; by default every column of amounts."""
+    cells = pd.DataFrame(samples.drop(columns=samples.geometry.name)).rename(columns=str)
+    table = RawTable(cells, "the samples", decimal, is_typed=True)
+    if names is None:
+        pairs = coordinates.candidates(cells) + CoordinateColumns().candidates(cells)
+        others = [name for name in cells if not any(name in pair for pair in pairs)]
+        names = [name for name in others if _holds_amounts(table, name)]
+        if names and (left_out := [name for name in others if name not in names]):
+            tell(
+                f"Left out {listing(left_out)} of the samples, as IDs, dates, text or constants. "
+                "Choose the measurements with columns=."
+            )
+    columns = {}
+    for name in [names] if isinstance(names, str) else names:
+        require_column(cells, name)
+        columns[name] = np.array(table.numbers(name))
+        blank_missing(columns[name], name, stated=nodata_for(name, nodata))
+    if not columns:
+        raise ValueError(
+            f"The samples need a column of measurements; they have {listing(cells) or 'none'}."
+        )
+    return columns

@@ -1,11 +1,15 @@
-"""Which columns of a table hold its coordinates."""
+"""Which columns of a table hold its coordinates, and angles written with minutes or a side."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._messages import listing
+import numpy as np
+import pandas as pd
+
+from ..._messages import listing
+from ..._types import Array
 
 _DEGREES = [
     ("lon", "lat"),
@@ -25,6 +29,13 @@ _PAIRS = [
     *_DEGREES,
 ]
 HEADER_ROWS = 200
+_NUMBER = r"\d{1,3}(?:[.,]\d+)?"
+_ANGLE = re.compile(
+    rf"(?P<before>[NSEW])?\s*(?P<sign>[-−+])?(?P<degrees>{_NUMBER})"
+    rf"(?:\s*[°º˚: ]\s*(?:(?P<minutes>{_NUMBER})"
+    rf"(?:\s*['′’´: ]\s*(?:(?P<seconds>{_NUMBER})\s*(?:[\"″”]|['′’´]{{2}})?)?)?)?)?"
+    r"\s*(?P<after>[NSEW])?"
+)
 
 
 def plain_name(name: Any) -> str:
@@ -78,3 +89,34 @@ class CoordinateColumns:
         return ValueError(
             f"{where} has no coordinate columns {wanted}; it has {seen}. Name them with x= and y=."
         )
+
+
+def read_angles(tokens: pd.Series, hemispheres: str, *, are_degrees: bool) -> Array:
+    """Signed degrees, and NaN for whatever is no such angle.
+
+    `hemispheres` is "EW" or "NS". Unless the column is known to be in degrees, only a
+    hemisphere shows that it is.
+    """
+    angles = np.full(len(tokens), np.nan)
+    marked = tokens.str.contains("(?i)[°º˚:NSEW]").to_numpy(dtype=bool)
+    angles[marked] = [_angle(token.upper(), hemispheres, are_degrees) for token in tokens[marked]]
+    return angles
+
+
+def _angle(token: str, hemispheres: str, are_degrees: bool) -> float:
+    if not (found := _ANGLE.fullmatch(token)):
+        return np.nan
+    side = (found["before"] or "") + (found["after"] or "")
+    parts = [float(p.replace(",", ".")) for p in found.group("degrees", "minutes", "seconds") if p]
+    size = sum(part / 60**place for place, part in enumerate(parts))
+    is_negative = found["sign"] in ("-", "−")
+    if (
+        not (side in list(hemispheres) if side else are_degrees)
+        or (is_negative and side == hemispheres.strip("SW"))
+        # Seconds that were rounded up are written as 60.
+        or any(part > 60 for part in parts[1:])
+        or not all(part.is_integer() for part in parts[:-1])
+        or size > (90 if hemispheres == "NS" else 360)
+    ):
+        return np.nan
+    return -size if is_negative or side in ("S", "W") else size

@@ -10,10 +10,10 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
-from ..spatial.geometry.grid import TILE
-from ..spatial.layers.covariates import Covariates
-from .rasters import gdal_settings
-from .staging import IncompleteError
+from ...spatial.geometry.grid import TILE
+from ...spatial.layers.covariates import Covariates
+from ..staging import IncompleteError
+from .files import gdal_settings
 
 # GDAL's codes for the types and uses of an attribute table's fields.
 _INTEGER, _REAL, _TEXT = 0, 1, 2

@@ -8,7 +8,7 @@ import pandas as pd
 import rasterio.shutil
 from rasterio.io import DatasetReader, MemoryFile
 
-from .paths import reading
+from ..paths import reading
 
 Names = dict[float, str]
 # GDAL's codes for a column's type, and for its uses.

@@ -1,0 +1,1 @@
+"""Rasters from GDAL's formats, NetCDF and xarray, and to GeoTIFF. Importing these loads GDAL."""

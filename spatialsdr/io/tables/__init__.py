@@ -1,0 +1,1 @@
+"""Tables from text files, workbooks, Parquet and R, and the layers that some of them hold."""
