@@ -11,7 +11,7 @@ from statsmodels.emplike.descriptive import DescStatUV
 from spatialsdr.screening.additive import NEL
 from spatialsdr.screening.additive.projection import centred
 from spatialsdr.screening.additive.splines import spline_bases
-from spatialsdr.simulate.additive import additive_data
+from spatialsdr.simulate.tables import additive_data
 
 from .measure import Comparison, faster, seconds
 

@@ -10,7 +10,7 @@ from .._types import Array
 from ..modelling.sample import Sample
 from ..modelling.survey import Survey
 from ..reduction.algebra.whitening import fit_whitening
-from ..reduction.index.field import summing_matrix
+from ..reduction.index.logistic import summing_matrix
 
 # The numbers of blocks among which the default is chosen.
 _BLOCK_COUNTS = (16, 32, 64, 128, 256)

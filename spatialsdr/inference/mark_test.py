@@ -12,7 +12,7 @@ from scipy.stats import rankdata
 from .._types import Array
 from ..modelling.marks import Marks
 from ..reduction.algebra.whitening import standardization
-from ..reduction.index.field import summing_matrix
+from ..reduction.index.logistic import summing_matrix
 from ..spatial.geometry.crs import positions
 from ..spatial.sampling.thinning import spread_sample
 

@@ -3,7 +3,8 @@
 Those with plural names that lay out several panels return the Figure.
 """
 
-from .curves import dimension, response
+from .covariate_rows import effects, importance, loadings, scores
+from .curves import dimension, layer_curve, response
 from .figures import (
     covariates,
     diagnostics,
@@ -14,14 +15,9 @@ from .figures import (
     scatters,
 )
 from .groups import community, niches
-from .layer_responses import layer_curve
-from .loadings import importance, loadings
 from .maps import layer, predictor
-from .points import chessboard, sample
-from .ratios import effects
+from .points import chessboard, sample, scatter
 from .residuals import pair_correlation, unexplained
-from .scatter import scatter
-from .screening import scores
 
 __all__ = [
     "chessboard",

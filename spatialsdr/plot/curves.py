@@ -1,18 +1,27 @@
-"""Curves: responses, held-out gain by dimension, and plain tables."""
+"""Figures of a fit's checks: response curves, the dimension, and what is left unexplained."""
 
+from textwrap import fill
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from .._messages import listing
 from ..inference.dimension import Dimension
+from ..inference.layer_curves import LayerCurves
 from ..inference.response import ResponseCurves
-from .style import COLORS, EVENT, axes_or_new, open_frame, ratio_axis
+from .style import COLORS, DUMMY, EVENT, axes_or_new, literal, open_frame, ratio_axis
 
 _CRITERIA = {
     "cv": ("gain", "held-out gain per event"),
     "cvbic": ("criterion", "BIC-type criterion"),
     "ratio": ("eigenvalue", "eigenvalue"),
 }
+_KINDS = {
+    "observed": ("#444444", "--", "o"),
+    "partial": (COLORS[0], "-", "s"),
+}
+_LABEL, _HEADROOM, _NAME_WIDTH = "intensity / its mean", 1.6, 24
 
 
 def lines(table: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
@@ -58,3 +67,59 @@ def dimension(result: Dimension, *, ax: Axes | None = None) -> Axes:
     ax.set_title(f"Chosen: {result.n_components}{reason}", loc="left", fontsize="medium")
     open_frame(ax)
     return ax
+
+
+def layer_curve(
+    curves: LayerCurves, name: str | None = None, *, ax: Axes | None = None, legend: bool = True
+) -> Axes:
+    """The observed and partial response to one layer, by default the first, with their bands.
+
+    Rugs mark each percent of the events (below) and of the window (above).
+    """
+    names = curves.table["layer"].unique()
+    name = names[0] if name is None else name
+    if name not in names:
+        raise ValueError(f"The curves are of {listing(names)}; got {name!r}.")
+    table, ax = curves.table[curves.table["layer"] == name], axes_or_new(ax, 5, 3.6)
+    # A band at a rare value can be endless, and would flatten the rest.
+    highest = np.nanmax(table[list(_KINDS)].to_numpy())
+    top = min(np.nanmax(table.filter(like="_upper").to_numpy()), _HEADROOM * highest)
+    if name in curves.rugs:
+        _amounts(ax, table, curves.rugs[name])
+        ax.set(xlabel=literal(name), ylabel=_LABEL, ylim=(-0.07 * top, 1.08 * top))
+    else:
+        _classes(ax, table)
+        ax.set(xlabel=_LABEL, ylabel=literal(name), xlim=(-0.03 * top, 1.03 * top))
+    if legend:
+        ax.legend(
+            loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize="small"
+        )
+    open_frame(ax)
+    return ax
+
+
+def _amounts(ax: Axes, table: pd.DataFrame, rugs: pd.DataFrame) -> None:
+    values = table["value"].to_numpy(dtype=float)
+    for kind, (color, line, _) in _KINDS.items():
+        band = table[f"{kind}_lower"], table[f"{kind}_upper"]
+        ax.fill_between(values, *band, color=color, alpha=0.17, linewidth=0)
+        ax.plot(values, table[kind], line, color=color, label=kind)
+    ax.axhline(1, color="black", linewidth=0.6)
+    for column, height, color in (("events", 0.025, "black"), ("window", 0.975, DUMMY)):
+        rug = rugs[column][rugs[column].between(values[0], values[-1])]
+        place = ax.get_xaxis_transform()
+        ax.plot(rug, np.full(len(rug), height), "|", color=color, mew=0.5, ms=5, transform=place)
+    ax.locator_params(nbins=5)
+
+
+def _classes(ax: Axes, table: pd.DataFrame) -> None:
+    rows = np.arange(len(table))
+    for offset, (kind, (color, _, marker)) in zip((-0.16, 0.16), _KINDS.items(), strict=True):
+        ax.hlines(rows + offset, table[f"{kind}_lower"], table[f"{kind}_upper"], color, lw=1.2)
+        ax.plot(table[kind], rows + offset, marker, color=color, markersize=4, label=kind)
+    ax.axvline(1, color="black", linewidth=0.6)
+    room = 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(rows)
+    labels = [literal(fill(name, _NAME_WIDTH)) for name in table["value"]]
+    ax.set_yticks(rows, labels, fontsize=min(room, 8.3))
+    ax.set_ylim(len(rows) - 0.4, -0.6)
+    ax.locator_params("x", nbins=5)

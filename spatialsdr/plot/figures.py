@@ -14,13 +14,12 @@ from ..modelling.fit import Fit
 from ..modelling.survey import Survey
 from ..spatial.domain import Domain
 from ..spatial.layers.covariates import Covariates
-from .curves import response
+from .curves import layer_curve, response
 from .frame import height_over_width
 from .groups import niches
-from .layer_responses import layer_curve
 from .maps import area_factor, draw_layer, layer, predictor
+from .points import scatter
 from .residuals import pair_correlation, unexplained
-from .scatter import scatter
 from .style import literal, new_figure
 
 

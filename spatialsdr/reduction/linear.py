@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._types import Array
-from .algebra.spectrum import event_signs, leading_directions
+from .algebra.directions import event_signs, leading_directions
 from .algebra.whitening import Whitening, fit_whitening, project
 from .base import Reducer
 

@@ -5,10 +5,9 @@ columns, by default ⌊n / ln n⌋, and can stand in a Pipeline before any estim
 """
 
 from .additive import NEL, NLS, IterativeNEL, IterativeNLS, QaSIS
-from .combined import Combined
 from .families import FamilyTest, screen_and_test
 from .kendall import RRCS
-from .linear import HOLP, SIS
+from .linear import HOLP, SIS, Combined
 from .mixed import MixedModel, mixed_model
 
 __all__ = [

@@ -11,9 +11,8 @@ from sklearn.utils import check_X_y
 
 from .._types import Array
 from .base import Selector, column_blocks, standard_response
-from .kinship import checked_kinship, decorrelate, family_numbers
 from .linear import HOLP
-from .mixed import MixedModel, mixed_model
+from .mixed import MixedModel, checked_kinship, decorrelate, family_numbers, mixed_model
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,11 +1,9 @@
 """Random fields, point processes, and scenes whose true answer is known."""
 
-from .additive import additive_data
-from .fields import gaussian_fields
 from .models import Simulation, model
-from .processes import log_gaussian_cox, poisson, thomas
-from .siblings import family_data
+from .processes import gaussian_fields, log_gaussian_cox, poisson, thomas
 from .stacks import realistic
+from .tables import additive_data, family_data
 
 __all__ = [
     "Simulation",

@@ -10,8 +10,7 @@ from .._messages import listing, require_count, require_length
 from .._types import Array
 from ..scene import SpatialScene
 from ..spatial.layers.covariates import Covariates
-from .fields import Seed, gaussian_fields, numbered_layers
-from .processes import log_gaussian_cox
+from .processes import Seed, gaussian_fields, log_gaussian_cox, numbered_layers
 
 # The log intensity in terms of X1 and X2, and the rows of the true basis for those two.
 _MODELS: dict[str, tuple[Callable[[Array, Array], Array], list[list[int]]]] = {

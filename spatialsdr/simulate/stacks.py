@@ -9,9 +9,8 @@ from .._messages import listing, require_count
 from .._types import Array
 from ..scene import SpatialScene
 from ..spatial.layers.covariates import Covariates
-from .fields import Seed, field_arrays
 from .models import Simulation
-from .processes import thomas
+from .processes import Seed, field_arrays, thomas
 
 _BOUNDS, _SHAPE = (0, 0, 1000, 1000), (80, 80)
 _RESPONSES = {"monotone": lambda z: 0.9 * z, "peaked": lambda z: -((z - 0.3) ** 2)}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..screening.additive import NEL, NLS, IterativeNEL, IterativeNLS, QaSIS
 from ..screening.base import Selector
-from ..simulate.additive import AdditiveData, additive_data
+from ..simulate.tables import AdditiveData, additive_data
 from .replication import Replication, printed_figures
 
 _SETTINGS = ["example", "t", "noise", "a"]

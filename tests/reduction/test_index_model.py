@@ -5,11 +5,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 import spatialsdr as sdr
-from spatialsdr.reduction.index.field import HiddenField
 from spatialsdr.reduction.index.fitting import Candidate
 from spatialsdr.reduction.index.link import Link
 from spatialsdr.reduction.index.link_basis import link_basis
-from spatialsdr.reduction.index.logistic import Likelihood
+from spatialsdr.reduction.index.logistic import HiddenField, Likelihood
 from spatialsdr.reduction.index.search import Search
 
 

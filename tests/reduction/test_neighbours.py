@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from spatialsdr.reduction import DR, NNIR, TSE, subspace_distance
-from spatialsdr.reduction.moments.neighbours import neighbour_differences
+from spatialsdr.reduction.moments import neighbour_differences
 
 
 def test_tied_neighbours_share_and_repeated_places_are_not_neighbours():

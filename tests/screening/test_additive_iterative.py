@@ -7,10 +7,9 @@ from statsmodels.emplike.descriptive import DescStatMV
 
 from spatialsdr.screening.additive import NEL, IterativeNEL, IterativeNLS
 from spatialsdr.screening.additive.penalised import _profile, prune_by_likelihood
-from spatialsdr.screening.additive.projection import standardised
-from spatialsdr.screening.additive.pruning import prune_by_bic
+from spatialsdr.screening.additive.projection import prune_by_bic, standardised
 from spatialsdr.screening.additive.splines import spline_bases
-from spatialsdr.simulate.additive import additive_data
+from spatialsdr.simulate.tables import additive_data
 
 OPTIONS = [{}, {"pruning": "likelihood"}, {"small_sample": True}]
 

@@ -9,16 +9,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._messages import require_count
 from ..._types import Array
+from ..algebra.directions import leading_directions, subspace_distance
 from ..algebra.rows import canonical_key, draw_rows
-from ..algebra.spectrum import leading_directions
-from ..algebra.subspaces import subspace_distance
 from ..algebra.whitening import Whitening, fit_whitening, standardization
 from ..linear import PlacedReducer
-from ..moments.inverse import directional_matrix
-from .field import squares_of
+from ..moments import directional_matrix
 from .fitting import Candidate, orthonormal
 from .link import Link
-from .table import Table
+from .logistic import squares_of
+from .search import Table
 
 MOST_COMPONENTS = 6
 # The wide search sees at most so many events and dummies; the others then refine it.

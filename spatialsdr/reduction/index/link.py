@@ -8,10 +8,9 @@ from scipy.special import expit
 from ..._types import Array
 from ..algebra.rows import map_rows
 from ..algebra.whitening import Whitening, fit_whitening
-from .field import HiddenField, block_dispersion, squares_of
 from .fitting import Candidate, Subset
 from .link_basis import link_basis
-from .logistic import Likelihood
+from .logistic import HiddenField, Likelihood, block_dispersion, squares_of
 
 _BLOCKS = 40
 # In standard deviations, for one, two and three predictors.

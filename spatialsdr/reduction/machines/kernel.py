@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..._messages import listing, require_count, require_length
 from ..._types import Array
+from ..algebra.directions import event_signs, leading_directions
 from ..algebra.rows import canonical_key, distinct_rows, draw_rows, map_rows
-from ..algebra.spectrum import event_signs, leading_directions
 from ..algebra.whitening import standardization
 from ..base import Reducer
 from ..svm import solve_weighted_svms

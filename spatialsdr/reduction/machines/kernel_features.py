@@ -8,8 +8,8 @@ from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from ..._types import Array
+from ..algebra.directions import RELATIVE_ZERO
 from ..algebra.rows import draw_rows, map_rows, row_blocks
-from ..algebra.spectrum import RELATIVE_ZERO
 
 # Keeps the landmarks' kernel matrix invertible. Unlike a cut-off, it is continuous in the data.
 LANDMARK_RIDGE = 1e-6

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from ..._types import Array
+from ..algebra.directions import ABSOLUTE_ZERO, RELATIVE_ZERO, event_signs
 from ..algebra.rows import canonical_key, distinct_rows, draw_rows
-from ..algebra.spectrum import ABSOLUTE_ZERO, RELATIVE_ZERO, event_signs
 from .kernel_features import KernelExpansion, laplace_bandwidth, laplace_kernel
 from .leave_one_out import left_out_fits
 from .rising_link import RisingLink

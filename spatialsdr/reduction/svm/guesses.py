@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._types import Array
-from .problem import Problem
-from .smoothing import SmoothedHinge
+from .problem import Problem, SmoothedHinge
 
 MAX_STEPS = 60
 

@@ -5,8 +5,7 @@ import numpy as np
 from ..._types import Array
 from .guesses import Guess, guess_path
 from .interior_point import solve_batch
-from .problem import Problem
-from .smoothing import hinge_slopes
+from .problem import Problem, hinge_slopes
 
 RELATIVE_GAP = 1e-12
 # Caps the memory of a batch when working sets grow large.

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._types import Array
-from .problem import Problem
-from .smoothing import SmoothedHinge, hinge_slopes
+from .problem import Problem, SmoothedHinge, hinge_slopes
 
 # Each stage is a width of the rounded hinge and the gradient at which to move on.
 STAGES = ((1.0, 1e-2), (0.2, 1e-3), (0.04, 1e-13))

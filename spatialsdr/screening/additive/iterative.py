@@ -10,8 +10,14 @@ from ..base import Selector
 from .likelihood import largest_ratios
 from .marginal import best_first
 from .penalised import prune_by_likelihood
-from .projection import explained_variance, joint_span, project_off, squares, standardised
-from .pruning import prune_by_bic
+from .projection import (
+    explained_variance,
+    joint_span,
+    project_off,
+    prune_by_bic,
+    squares,
+    standardised,
+)
 from .splines import spline_bases, spline_blocks
 from .stepwise import select_stepwise
 

@@ -1,1 +1,0 @@
-"""Guan and Wang's estimators."""
