@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 import spatialsdr as sdr
 from spatialsdr import simulate
 from spatialsdr._parallel import run_each
-from spatialsdr.inference.rotation import aligning
+from spatialsdr.inference.bootstrap import aligning
 from spatialsdr.inference.scores import auc
 
 MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)

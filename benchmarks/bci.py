@@ -78,7 +78,7 @@ def _own_auc(scene: sdr.SpatialScene, name: str) -> float:
 
 
 def _is_on_both_colours(scene: sdr.SpatialScene) -> bool:
-    return len(np.unique(scene.folds(CELL_SIZE).colors(scene.events.xy))) == 2
+    return len(np.unique(scene.folds(CELL_SIZE).colors(scene._survey.events.xy))) == 2
 
 
 def main() -> None:

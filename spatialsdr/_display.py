@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from html import escape
-from typing import Any
+from importlib import import_module
+from typing import Any, ClassVar
 
 
 class Displayed(ABC):
@@ -25,6 +26,17 @@ class Displayed(ABC):
         table = self._shown()
         heading = f"<p><b>{type(self).__name__}</b>: {escape(self._heading())}</p>"
         return literal_html(heading + ("" if table is None else html_table(table, most_rows=40)))
+
+
+class Drawn(Displayed):
+    """A result that the function of `spatialsdr.plot` named by `_figure` draws."""
+
+    _figure: ClassVar[str]
+
+    def plot(self, **options: Any) -> Any:
+        """Draw the result, with the options of its function in `spatialsdr.plot`."""
+        # Looked up by name, as the figures are built on the results and are slow to import.
+        return getattr(import_module(f"{__package__}.plot"), self._figure)(self, **options)
 
 
 class Prose(str):

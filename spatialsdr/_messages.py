@@ -16,6 +16,18 @@ class DataWarning(UserWarning):
     """Rows were dropped, or something that the inputs leave open was assumed."""
 
 
+class Note(str):
+    """A message that may locate an event, with the wording that a saved model holds instead."""
+
+    shared: str
+
+    @classmethod
+    def of(cls, text: str, *, shared: str) -> "Note":
+        note = cls(text)
+        note.shared = shared
+        return note
+
+
 _open_notes: ContextVar[tuple[list[str], ...]] = ContextVar("open_notes", default=())
 
 
@@ -47,6 +59,14 @@ def listing(items: Iterable[object], most: int = 20) -> str:
     return ", ".join(quoted[:most]) + rest
 
 
+def in_words(items: Iterable[object], most: int | None = None) -> str:
+    """Such as "a, b and c", or "a, b and 5 more"."""
+    words = [str(item) for item in items]
+    if most is not None and len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
 def extent(bounds: Bounds) -> str:
     """Bounds as people read them."""
     xmin, ymin, xmax, ymax = bounds
@@ -69,6 +89,12 @@ def require_length(name: str, value: object) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < float("inf"):
         raise ValueError(f"{name} must be a positive number; got {value!r}.")
     return float(value)
+
+
+def require_level(level: float) -> float:
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1; got {level!r}.")
+    return level
 
 
 def require_column(table: Any, name: str) -> None:

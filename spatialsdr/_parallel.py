@@ -1,11 +1,11 @@
-"""The one way that repeated work is run: through joblib, with a progress bar."""
+"""How work is run: repeated through joblib with a progress bar, attempted, or done once."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from joblib import Parallel, delayed
 from threadpoolctl import ThreadpoolController
@@ -66,3 +66,28 @@ def _thread_pools() -> ThreadpoolController:
     import scipy.linalg  # noqa: F401
 
     return ThreadpoolController()
+
+
+@dataclass
+class Attempts:
+    """Runs steps, and keeps the `reasons` why any raised one of the `tolerated` errors."""
+
+    tolerated: type[Exception] = ValueError
+    reasons: list[str] = field(default_factory=list)
+
+    def __call__(self, step: str, work: Callable[[], Result]) -> Result | None:
+        try:
+            return work()
+        except self.tolerated as error:
+            self.reasons.append(f"{step}: {error}")
+            return None
+
+
+class Remembering:
+    """Works each result out once, for every check that asks for it."""
+
+    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
+        results = vars(self).setdefault("_results", {})
+        if key not in results:
+            results[key] = work()
+        return cast(Result, results[key])

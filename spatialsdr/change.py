@@ -11,8 +11,8 @@ import pandas as pd
 from ._display import Displayed
 from ._messages import tell
 from ._types import Array
-from .fit import SceneFit
-from .model import Model
+from .fit import Fitted
+from .model import Predicting
 from .spatial.geometry.grid import Span
 from .spatial.geometry.ground import cell_steps
 from .spatial.layers.covariates import Covariates
@@ -53,19 +53,20 @@ class RangeChange(Displayed):
 
 
 def range_change(
-    fit: SceneFit | Model,
+    fit: Predicting,
     future: Any,
     *,
     present: Any = None,
     window: Any = None,
     omission: float = 0.1,
     threshold: float | None = None,
+    check_units: bool = True,
 ) -> RangeChange:
     """Compare the suitable range under the present and the future layers.
 
     Parameters
     ----------
-    fit : SceneFit or Model
+    fit : SceneFit, Analysis or Model
     future : Covariates
         Or whatever `read_covariates` takes. It is read at the centres of the present cells.
     present : Covariates, optional
@@ -76,6 +77,8 @@ def range_change(
         The share of events that the present range may leave out; see `Model.threshold`.
     threshold : float, optional
         A suitability to use instead.
+    check_units : bool
+        False takes layers that seem to be in other units than the fit's.
 
     Examples
     --------
@@ -85,22 +88,20 @@ def range_change(
     >>> change.table["percent of present range"].head(3).round().to_dict()
     {'kept': 100.0, 'lost': 0.0, 'gained': 0.0}
     """
-    if not isinstance(fit, SceneFit | Model):
-        raise TypeError(
-            "This needs a fit of where the events are, such as analysis.map_fit, or a Model; "
-            f"got {type(fit).__name__}."
-        )
-    if present is None and isinstance(fit, Model):
+    if not isinstance(fit, Predicting):
+        raise TypeError(f"This needs a fit, an analysis or a Model; got {type(fit).__name__}.")
+    if present is None and not isinstance(fit, Fitted):
         raise ValueError("A Model holds no layers, so give the present ones as present=.")
     threshold = fit.threshold(omission) if threshold is None else threshold
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold must be a suitability from 0 to 1; got {threshold!r}.")
-    now = fit.suitability(present, window=window)
-    if isinstance(fit, SceneFit) and present is None and window is None:
+    now = fit.suitability(present, window=window, check_units=check_units)
+    if isinstance(fit, Fitted) and present is None and window is None:
         # The warning about extrapolation should count only the cells that are compared.
-        domain = fit.survey.domain
+        domain = fit._domain
         window = gpd.GeoSeries([domain.window], crs=domain.crs) if domain.has_window else None
-    source = _ChangeSource(now, fit.suitability(future, window=window), threshold)
+    later = fit.suitability(future, window=window, check_units=check_units)
+    source = _ChangeSource(now, later, threshold)
     scale, unit = (1, "squared map units") if source.grid.crs is None else (1e6, "km²")
     unknown, *areas = source.areas() / scale
     if not sum(areas):

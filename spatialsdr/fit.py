@@ -2,74 +2,40 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import geopandas as gpd
 import pandas as pd
 
 from ._display import Prose
 from ._messages import tell
-from ._types import FilePath
+from ._types import Array, FilePath
 from .io.gis_tables import sample_table, scene_tables
-from .io.writers import write_geopackage, write_geotiff
-from .model import Model
+from .io.writers import write_geopackage
+from .model import Described, Model, Predicting
 from .modelling.fit import Fit
-from .spatial.layers.covariates import Covariates
+from .modelling.gradients import Gradients
+from .modelling.model import Core
+from .modelling.sample import Sample
+from .modelling.survey import Survey
+from .spatial.domain import Domain
 
 
-class SceneFit(Fit):
-    """The result of `SpatialScene.fit`.
+class Fitted(Predicting):
+    """What a fit and an analysis share: a scene, and a fit to it that maps."""
 
-    Its maps are of the scene, or of other `covariates` such as a future climate, as in
-    `Model`.
-
-    Examples
-    --------
-    >>> import spatialsdr as sdr
-    >>> fit = sdr.datasets.load_bei().fit(sdr.SIR())
-    >>> fit.loadings.round(1)["SP1"].to_dict()
-    {'elevation': 0.5, 'slope': 1.1}
-    """
-
-    def completed(self) -> Self:
-        # Fits now, so that warnings and errors come from the call that asked for it.
-        _ = self.sample
-        for note in filter(None, [self.survey.caution, *self.survey.cleaning.notes]):
-            tell(note)
-        _ = self.reduction
-        return self
+    _scene: Any
+    _fit: Fit
 
     @property
     def scene(self) -> Any:
         """The `SpatialScene` that was fitted."""
-        return self.survey
+        return self._scene
 
     @cached_property
     def model(self) -> Model:
-        """What the fit has learned, without the scene."""
-        return Model(**vars(super().model))
-
-    def predictors(self, covariates: Any = None, *, window: Any = None) -> Covariates:
-        """The predictors as layers."""
-        if covariates is None and window is None:
-            return super().predictors()
-        return self.model.predictors(self._layers(covariates, window), window=window)
-
-    def intensity(self, covariates: Any = None, *, window: Any = None) -> Covariates:
-        """Expected events per unit area; see `Model.intensity`."""
-        return self.model.intensity(self._layers(covariates, window), window=window)
-
-    def suitability(self, covariates: Any = None, *, window: Any = None) -> Covariates:
-        """From 0 to 1, rising with the intensity; see `Model.suitability`."""
-        return self.model.suitability(self._layers(covariates, window), window=window)
-
-    def extrapolation(self, covariates: Any, *, window: Any = None) -> Covariates:
-        """A layer that counts, in each cell, the layers beyond their range in the scene."""
-        return self.model.extrapolation(covariates, window=window)
-
-    def threshold(self, omission: float = 0.1) -> float:
-        """The suitability below which this share of the events lies."""
-        return self.model.threshold(omission)
+        """What has been learned, without the scene."""
+        return Model(self._refitted_core)
 
     def score(
         self,
@@ -86,7 +52,8 @@ class SceneFit(Fit):
         ----------
         points, absences : whatever `read_points` takes
             Where the species was found and, optionally, where it was sought in vain. A warning
-            counts the rows that cannot be used, by reason.
+            counts the rows that cannot be used, by reason. For a scene from tables, they are
+            tables of the layers' values too.
         omission : float
             Sets the `threshold`.
         count, all_rows
@@ -102,8 +69,56 @@ class SceneFit(Fit):
         from .inference.independent import score_records
 
         return score_records(
-            self, points, absences, omission=omission, count=count, all_rows=all_rows
+            self._fit, points, absences, omission=omission, count=count, all_rows=all_rows
         )
+
+    @property
+    def _survey(self) -> Survey:
+        return self._fit.survey
+
+    @property
+    def _core(self) -> Core:
+        return self._fit.core
+
+    @property
+    def _refitted_core(self) -> Core:
+        return self._fit.refitted_core
+
+    @property
+    def _domain(self) -> Domain:
+        return self._survey.domain
+
+
+class SceneFit(Fitted, Described):
+    """The result of `SpatialScene.fit`.
+
+    Its maps are of the scene, or of other `covariates` such as a future climate, as in `Model`.
+
+    Examples
+    --------
+    >>> import spatialsdr as sdr
+    >>> fit = sdr.datasets.load_bei().fit(sdr.SIR())
+    >>> fit.loadings.round(1)["SP1"].to_dict()
+    {'elevation': 0.5, 'slope': 1.1}
+    """
+
+    def __init__(self, scene: Any, fit: Fit) -> None:
+        self._scene, self._fit, self._gradient_fit = scene, fit, fit
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted copy."""
+        return self._fit.learned.estimator
+
+    @property
+    def sample(self) -> Sample:
+        """The events and dummies that the estimator saw."""
+        return self._fit.sample
+
+    @property
+    def scores(self) -> Array:
+        """The predictors at each row of the sample."""
+        return self._fit.scores
 
     def plot(self) -> Any:
         """Draw a map of each predictor, with the events on top."""
@@ -118,33 +133,21 @@ class SceneFit(Fit):
         """
         from .plot.interactive import explore
 
-        return explore(self, tiles)
+        return explore(self._fit, tiles)
 
     def summary(self) -> Prose:
-        """Does habitat matter, how many gradients, made of what, and how well do they predict?
+        """Does habitat matter, which layers, how many gradients, and how well do they predict?
 
         This runs the shift test and held-out refits, so it takes a few seconds.
         """
-        from .inference.summary import summarize
+        from .report.summary import summarize
 
-        return summarize(self)
-
-    def save(self, path: FilePath, *, overwrite: bool = False) -> Path:
-        """Write the `model` to one file, which `load_model` reads."""
-        return self.model.save(path, overwrite=overwrite)
-
-    def to_geotiff(
-        self, path: FilePath, covariates: Any = None, *, window: Any = None, overwrite: bool = False
-    ) -> Path:
-        """Write a band for each predictor. With other layers, a last band flags extrapolation."""
-        if covariates is None:
-            return write_geotiff(self.predictors(window=window), path, overwrite=overwrite)
-        return self.model.to_geotiff(path, covariates, window=window, overwrite=overwrite)
+        return summarize(self._fit)
 
     def to_geodataframe(self, *, cell_size: float | None = None) -> gpd.GeoDataFrame:
         """The sample's rows: ``event`` (1 or 0), chessboard ``fold``, predictors and covariates."""
         predictors = pd.DataFrame(self.scores, columns=self.names, copy=True)
-        return sample_table(self.sample, predictors, self.survey.folds(cell_size))
+        return sample_table(self.sample, predictors, self._scene.folds(cell_size))
 
     def to_geopackage(
         self, path: FilePath, *, cell_size: float | None = None, overwrite: bool = False
@@ -153,14 +156,109 @@ class SceneFit(Fit):
 
         Points keep their own columns, and gain their input ``row``, fold and predictors.
         """
-        survey = self.survey
-        at_events = self.reduction(survey.design.encode(survey.events.values))
+        events, board = self._survey.events, self._scene.folds(cell_size)
+        at_events = self._gradients.predictors(self._survey.encode(events.values))
         predictors = pd.DataFrame(at_events, columns=self.names)
-        tables = scene_tables(survey.events, predictors, survey.folds(cell_size), survey.domain)
-        tables["dummies"] = self.to_geodataframe(cell_size=cell_size).query("event == 0")
+        tables = scene_tables(events, predictors, board, self._domain)
+        if len(dummies := self.to_geodataframe(cell_size=cell_size).query("event == 0")):
+            tables["dummies"] = dummies
         return write_geopackage(tables, path, overwrite=overwrite)
 
-    def _layers(self, covariates: Any, window: Any) -> Any:
-        if covariates is not None:
-            return covariates
-        return self.survey.domain if window is None else self.survey.covariates
+    @property
+    def _gradients(self) -> Gradients:
+        return self._fit.gradients
+
+    def _maps(self, kinds: Any, layers: Any, window: Any, check_units: bool | None) -> Any:
+        if kinds == ["predictors"] and layers is None and window is None:
+            return self._fit.predictor_maps()
+        return super()._maps(kinds, layers, window, check_units)
+
+    def _heading(self) -> str:
+        return f"{self.estimator!r} gives {', '.join(self.names)}"
+
+
+class MarkFit(SceneFit):
+    """The result of ``scene.fit(PSVM(), mark=...)``.
+
+    It compares events with one another, so it has no dummies. It maps the `expected` mark.
+    """
+
+    @property
+    def mark(self) -> str:
+        """The name of the column that is explained."""
+        return str(self._survey.mark)
+
+    @property
+    def marks(self) -> Array:
+        """Its value at each row of the sample."""
+        return self.sample.y
+
+    @property
+    def notes(self) -> list[str]:
+        """What was dropped, changed or assumed about the data."""
+        return self._survey.notes
+
+    @cached_property
+    def pvalue(self) -> float:
+        """For the hypothesis that the mark, however patchy, ignores the layers."""
+        from .inference.mark_test import mark_pvalue
+
+        return mark_pvalue(self.sample)
+
+    def evaluate(self, *, cell_size: float | None = None, n_colors: int = 4) -> pd.Series:
+        """Score refits on the squares of `SpatialScene.folds` that they have not seen.
+
+        ``correlation`` is the rank correlation of predicted and measured marks, and ``explained``
+        the share of their variance. Broad patches raise both by chance; see `pvalue`.
+        """
+        from .inference.evaluation import held_out_scores
+
+        board = self._survey.folds(cell_size, n_colors=n_colors)
+        return held_out_scores({"": self._fit}, board).iloc[0][["correlation", "explained"]]
+
+    def plot(self) -> Any:
+        """Draw the map of each predictor and, beside it, the marks along it."""
+        from .plot.marks import mark_panels
+
+        return mark_panels(self._survey, self.predictors(), self.scores, self.marks, self.mark)
+
+    def summary(self) -> Prose:
+        """Do the layers predict the mark, and which does the first predictor follow?"""
+        score = self.evaluate()
+        skill = (
+            f"On held-out chessboard squares, predicted and measured {self.mark!r} of "
+            f"{len(self.marks):,} events have a rank correlation of {score['correlation']:.2f}, "
+            f"and the predictors explain {max(score['explained'], 0):.1%} of its variance."
+        )
+        chance = f"than other patterns that are as patchy (p = {self.pvalue:.2g})"
+        if self.pvalue > 0.05:
+            verdict = (
+                f"The mark matches the layers no better {chance}, so there is no clear sign that "
+                "they matter. Do not interpret the loadings."
+            )
+        else:
+            own = self.correlations["SP1"]
+            closest = (f"{n!r} (r = {own[n]:.2f})" for n in own.abs().nlargest(3).index)
+            verdict = (
+                f"The mark matches the layers better {chance}. The map of SP1 is most like "
+                f"{', '.join(closest)}, and plot() shows how the mark changes along it."
+            )
+        return Prose("\n\n".join([verdict, skill, *self.notes]))
+
+    def _heading(self) -> str:
+        return f"{super()._heading()} for {self.mark!r}"
+
+
+def held(scene: Any, fit: Fit) -> SceneFit:
+    """The fit as users hold it."""
+    return (SceneFit if fit.survey.mark is None else MarkFit)(scene, fit)
+
+
+def completed(scene: Any, fit: Fit) -> SceneFit:
+    """Fit now, so that warnings and errors come from the call that asked for it."""
+    survey = fit.survey
+    own = [] if survey.mark is None else survey.own_notes
+    for note in filter(None, [survey.caution, *own, *survey.cleaning_notes]):
+        tell(note)
+    _ = fit.gradients
+    return held(scene, fit)

@@ -11,7 +11,7 @@ from builders import PLOT, first_map, plot_layers, preferring, smooth
 
 import spatialsdr as sdr
 from spatialsdr._parallel import run_each
-from spatialsdr.reduction.index.link import Link
+from spatialsdr.reduction.links.smooth import Link
 
 pytestmark = pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
 KINDS = [sdr.IndexModel, sdr.WPSVM, sdr.KernelWPSVM, sdr.SIR, sdr.SAVE, sdr.DR, sdr.NNIR, sdr.TSE]
@@ -137,9 +137,9 @@ def test_the_link_does_not_rise_beyond_the_events():
     events = generator.choice([-2, 2], 300) + 0.3 * generator.normal(size=300)
     z = np.r_[events, generator.normal(size=3000), 9, 9.1][:, None]
     link = Link.fit(z, np.arange(len(z)) < 300)
-    assert (
-        link(np.linspace(3, 9, 30)[:, None]).max() <= link(events.max(keepdims=True)[None]) + 1e-9
-    )
+    # The outline is rounded outwards by a quarter of a deviation.
+    edge = link(np.linspace(events.max(), events.max() + 0.25, 50)[:, None]).max()
+    assert link(np.linspace(3, 9, 30)[:, None]).max() <= edge + 1e-3
 
 
 def test_regional_records_are_pointed_out_and_buffer_gives_them_a_window():

@@ -72,7 +72,7 @@ def test_files_are_replaced_only_when_asked_and_never_by_half(tmp_path, monkeypa
     with pytest.raises(FileExistsError, match="overwrite"):
         fit.to_geotiff(path)
     with monkeypatch.context() as patch:
-        patch.setattr(fit.estimator, "transform", lambda X: 1 / 0)
+        patch.setattr(type(fit.estimator.predictors_), "features", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             fit.to_geotiff(path, overwrite=True)
     assert [entry.read_text() for entry in tmp_path.iterdir()] == ["mine"]
@@ -132,7 +132,7 @@ def test_constant_and_collinear_layers_are_named(estimator):
     assert (fit.loadings.loc["flat"].abs() < 1e-12).all()
     if fit.is_linear:
         rest = scene_of({name: arrays[name] for name in ("bio5", "bio6", "c")}).fit(estimator)
-        if estimator.whitens_by_window:
+        if estimator.needs.dummies == "census":
             np.testing.assert_allclose(first_map(fit), first_map(rest), atol=1e-3)
         else:
             # Shrinkage works on loadings, so it feels how the same information is coded.

@@ -112,7 +112,9 @@ def test_scores_equal_those_read_off_the_map(fit):
 
 
 def test_dropped_and_reused_records_are_told(fit):
-    found = np.vstack([uniform_points(50, 8), fit.scene.events.xy[:4], [[-5, 3], [np.nan, 1]]])
+    found = np.vstack(
+        [uniform_points(50, 8), fit.scene._survey.events.xy[:4], [[-5, 3], [np.nan, 1]]]
+    )
     absent = pd.DataFrame(np.vstack([uniform_points(20, 9), [2000, 0]]), columns=["x", "y"])
     with pytest.warns(sdr.DataWarning) as caught:
         score = fit.score(found, absent.assign(count=0, occurrenceStatus="absent"))

@@ -5,7 +5,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import spatialsdr as sdr
-from spatialsdr.modelling.recipe import Recipe
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*of the cells go beyond")
 
@@ -49,25 +48,25 @@ def test_the_window_marks_down_what_a_target_group_never_reached(scaled):
     assert drops[0] > drops[1] + 0.08
 
 
-def test_a_scene_adds_the_window_to_its_group_only_where_rows_are_fitted(monkeypatch):
+def test_the_windows_rows_beside_a_group_follow_every_fold_and_resample(monkeypatch):
     generator = np.random.default_rng(0)
     east = np.tile(np.linspace(0, 1, 50), (50, 1))
     layers = sdr.Covariates.from_arrays({"east": east, "north": east.T}, (0, 0, 1, 1))
     events, group = generator.random((100, 2)) ** 2, generator.random((400, 2))
     scene = sdr.SpatialScene(events, layers, target_group=group)
-    windows, fit = [], sdr.KernelWPSVM.fit
+    counts, real = [], sdr.KernelWPSVM.fit
 
     def spy(self, X, y, is_window=None):
-        windows.append(None if is_window is None else X["east"][is_window])
-        return fit(self, X, y, is_window)
+        counts.append(0 if is_window is None else is_window.sum())
+        return real(self, X, y, is_window)
 
     monkeypatch.setattr(sdr.KernelWPSVM, "fit", spy)
-    scene.fit(sdr.KernelWPSVM())
-    sample = scene.sample()
-    west = sample.take(np.flatnonzero(sample.coordinates[:, 0] < 0.5))
-    Recipe.default(sdr.KernelWPSVM(), scene).fit(west)
+    # Without its quick step, the kernel is refitted as any estimator is.
+    monkeypatch.delattr(sdr.KernelWPSVM, "reweighted")
+    fit = scene.fit(sdr.KernelWPSVM(n_landmarks=30), scene.sample())
+    sdr.importance(fit, n_repeats=1)
+    sdr.layer_curves(fit)
+    assert counts[0] == 3000 and sum(counts[1:5]) == 3 * 3000
+    assert np.mean(counts[5:]) == pytest.approx(3000, rel=0.1) and len(fit.sample) == 500
     scene.fit(sdr.KernelWPSVM(kernel="gaussian"))
-    whole, half, none = windows
-    assert whole.mean() == pytest.approx(0.5, abs=0.01)
-    assert half.mean() == pytest.approx(0.25, abs=0.02) and half.max() < 0.6
-    assert none is None
+    assert counts[-1] == 0

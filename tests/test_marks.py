@@ -89,14 +89,18 @@ def test_bad_requests_are_refused(estimator, mark, rule):
 
 @pytest.mark.parametrize(
     "check",
-    [
-        *(sdr.bootstrap, sdr.importance, sdr.response_curves, sdr.layer_curves, sdr.diagnose),
-        sdr.plot.scatter,
-        lambda fit: fit.intensity(),
-        lambda fit: fit.suitability(),
-        lambda fit: fit.save("marks.sdr"),
-    ],
+    [sdr.response_curves, sdr.layer_curves, sdr.diagnose, sdr.plot.scatter, sdr.MarkFit.threshold],
 )
 def test_checks_of_patterns_say_that_they_do_not_apply(fit, check):
-    with pytest.raises((AttributeError, TypeError), match="needs a fit of where the events are"):
+    with pytest.raises(ValueError, match=r"where the events are|'dbh' has no suitability"):
         check(fit)
+
+
+def test_a_saved_fit_maps_the_mean_of_the_mark_on_other_layers(tmp_path):
+    fit = scene_with(20 + 3 * AT.a + NOISE).fit(sdr.PSVM(1), mark="dbh")
+    other = sdr.Covariates.from_arrays({n: smooth(7 + i) / 2 for i, n in enumerate("abc")}, PLOT)
+    found = sdr.load_model(fit.save(tmp_path / "dbh.sdr")).expected(other).to_arrays()["dbh"]
+    np.testing.assert_allclose(found, 20 + 3 * smooth(7) / 2, atol=0.3)
+    intervals = sdr.bootstrap(fit, n_resamples=20)
+    assert (intervals.lower["SP1"] > 0).tolist() == [True, False, False]
+    assert sdr.importance(fit, n_repeats=1).index[0] == "a"

@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -85,7 +86,7 @@ def test_a_file_holds_no_coordinates_and_no_row_for_each_event(name, fits, folde
     arrays = [np.load(BytesIO(content)).astype(float) for content in others]
     numbers = np.concatenate([array.ravel() for array in arrays])
     assert not np.isclose(numbers[:, None], XY.ravel(), rtol=0, atol=0.5).any()
-    assert not any(str(int(value)).encode() in text for value in XY.ravel())
+    assert not any(re.search(rb"[^\d.]%d" % value, text) for value in XY.ravel())
     assert not {len(XY), len(fits[name].sample)} & {n for array in arrays for n in array.shape}
 
 

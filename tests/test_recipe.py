@@ -16,6 +16,8 @@ CHECKS = {
 
 
 class Watched(sdr.SIR):
+    needs = sdr.NNIR.needs
+
     def __init__(self, n_components=1, random_state=None):
         self.n_components, self.random_state = n_components, random_state
 
@@ -58,10 +60,8 @@ def test_the_seed_reaches_analyze_and_fit_each(scene, gorillas):
     np.testing.assert_equal(
         analysis.fit.sample.coordinates, scene.sample(random_state=3).coordinates
     )
-    assert analysis.test is sdr.shift_test(scene, random_state=3)
-    alone = sdr.evaluate(
-        scene, {"it": sdr.KernelWPSVM(1, random_state=3)}, n_colors=4, random_state=3
-    )
+    assert analysis.test.table.equals(sdr.shift_test(scene, random_state=3).table)
+    alone = sdr.evaluate(scene, {"it": sdr.KernelWPSVM(1, random_state=3)}, random_state=3)
     assert analysis.comparison["auc"]["KernelWPSVM"] == alone["auc"]["it"]
     dry = sdr.fit_each(gorillas, "season", sdr.WPSVM(), random_state=3).fits["dry"]
     np.testing.assert_allclose(

@@ -7,13 +7,13 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 import pytest
-from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+from builders import PLOT, first_map, plot_layers, preferring, smooth, uniform_points
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
 import spatialsdr as sdr
-from spatialsdr.workflow.page import community_page
+from spatialsdr.report.page import community_page
 
 SCRIPT, DOLLARS = "<script>alert(1)</script>", "$x_$"
 
@@ -46,7 +46,7 @@ def test_analyze_finds_the_planted_gradient(analysis):
     summary = analysis.summary()
     assert "Does habitat matter? Yes." in summary
     assert f"SP1 rises with {SCRIPT}" in summary
-    assert f"AUC {analysis.comparison['auc'][analysis.method]:.2f}" in summary
+    assert f"AUC {analysis.comparison['auc']['KernelWPSVM']:.2f}" in summary
 
 
 def test_the_summary_of_random_events_claims_nothing():
@@ -127,7 +127,7 @@ def test_a_map_shows_the_predictor_north_up_under_the_events(scene, analysis):
         ax.images[0].get_array(), analysis.fit.predictors().to_arrays()["SP1"]
     )
     assert (ax.images[0].origin, ax.images[0].get_extent()) == ("upper", [0, 1000, 0, 500])
-    np.testing.assert_equal(ax.collections[-1].get_offsets().data, scene.events.xy)
+    np.testing.assert_equal(ax.collections[-1].get_offsets().data, scene._survey.events.xy)
 
 
 def test_explore_without_a_crs_keeps_names_as_text(analysis):
@@ -153,7 +153,7 @@ def test_both_pages_open_with_the_caution_and_list_every_note(tmp_path):
         analysis = sdr.analyze(scene, sdr.SIR(), n_resamples=10)
         community = sdr.fit_each(scene, "sp", sdr.SIR())
     report = analysis.to_html(tmp_path / "report.html").read_text("utf-8")
-    pages = report, community_page(community, None, scene, "Trees", {})
+    pages = report, community_page(community, None, scene._survey, "Trees", {})
     assert len(scene.notes) >= 2
     for text in [analysis.summary(), *map(unescape, pages)]:
         assert text.index(scene.caution) < text.index("Does habitat matter?")
@@ -194,12 +194,32 @@ def test_the_gradients_correlations_are_those_of_their_maps(scene, community):
         assert community.correlations.loc[SCRIPT, name] == pytest.approx(expected, abs=0.02)
 
 
-def test_a_mix_up_of_scene_fit_and_analysis_is_named(scene, analysis):
-    of_fits = sdr.bootstrap, sdr.diagnose, sdr.importance, sdr.layer_curves, sdr.response_curves
-    for check in of_fits:
-        for wrong in (scene, analysis):
-            with pytest.raises(TypeError, match=rf"analysis.fit .*; got {type(wrong).__name__}"):
-                check(wrong)
-    for check in (sdr.analyze, sdr.effects, sdr.shift_test, sdr.select_dimension):
-        with pytest.raises(TypeError, match=r"such as fit\.scene; got SceneFit"):
-            check(analysis.fit)
+def test_checks_take_a_fit_or_an_analysis_in_place_of_its_scene(scene, analysis):
+    for source in (analysis, analysis.fit):
+        assert sdr.effects(source).table.equals(analysis.effects.table)
+    for check in (sdr.bootstrap, sdr.diagnose, sdr.importance, sdr.layer_curves):
+        with pytest.raises(TypeError, match=r"needs a fit.*; got SpatialScene"):
+            check(scene)
+    with pytest.raises(TypeError, match=r"needs a SpatialScene.*; got Model"):
+        sdr.shift_test(analysis.model)
+
+
+def test_all_that_an_analysis_predicts_comes_from_the_fit_that_maps(scene, analysis, tmp_path):
+    own, model = analysis.map_fit, sdr.load_model(analysis.save(tmp_path / "model.sdr"))
+    assert own is not analysis.fit and "IndexModel gives SP1; KernelWPSVM maps" in repr(model)
+    for found in (analysis.suitability(), model.suitability(scene.covariates)):
+        np.testing.assert_allclose(
+            *(it.to_arrays()["suitability"] for it in (found, own.suitability()))
+        )
+    assert analysis.threshold(0.2) == model.threshold(0.2) == own.threshold(0.2)
+    assert analysis.importance.equals(sdr.importance(own, n_repeats=2))
+    assert analysis.layer_curves.table.equals(
+        sdr.layer_curves(own, analysis.importance.index).table
+    )
+    assert model.loadings.equals(analysis.fit.loadings)
+    along, mapped = (
+        first_map(analysis.fit).ravel(),
+        np.log(own.intensity().to_arrays()["intensity"]),
+    )
+    curve = np.polynomial.Polynomial.fit(along, mapped.ravel(), 5)(along)
+    assert analysis.share == pytest.approx(np.corrcoef(curve, mapped.ravel())[0, 1] ** 2, abs=0.02)

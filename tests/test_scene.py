@@ -125,5 +125,7 @@ def test_examples(bei, gorillas):
     assert (gorillas.n_events, len(gorillas.covariates), gorillas.crs.to_epsg()) == (647, 7, 32632)
     assert gorillas.covariates.categorical == ["aspect", "heat", "slopetype", "vegetation"]
     # From spatstat: table(gorillas.extra$vegetation[gorillas]) and area(Window(gorillas)).
-    assert (gorillas.covariates.at(gorillas.events.xy)["vegetation"] == "Primary").sum() == 497
-    assert gorillas.domain.area == pytest.approx(19_873_659, rel=0.005)
+    assert (
+        gorillas.covariates.at(gorillas._survey.events.xy)["vegetation"] == "Primary"
+    ).sum() == 497
+    assert gorillas._survey.domain.area == pytest.approx(19_873_659, rel=0.005)

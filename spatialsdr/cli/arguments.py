@@ -37,7 +37,10 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument("points", metavar="POINTS", help="a vector file, or a table with coordinates")
     for command in (fit, predict):
         command.add_argument(
-            "rasters", metavar="RASTER", nargs="+", help="rasters, gridded tables or folders"
+            "rasters",
+            metavar="RASTER",
+            nargs="+",
+            help="rasters, gridded tables or folders; or one table of the layers' values",
         )
         command.add_argument("--window", metavar="W", help="a polygon file, or xmin,ymin,xmax,ymax")
         command.add_argument("--window-layer", metavar="NAME", help="if that file has several")
@@ -72,6 +75,12 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument("--components", metavar="K", type=int, help="how many predictors")
     for command in (fit, demo, predict):
         command.add_argument("--overwrite", action="store_true", help="replace earlier output")
+    predict.add_argument(
+        "--no-unit-check", action="store_true", help="take layers that seem to be in other units"
+    )
+    fit.add_argument(
+        "--no-clean", action="store_true", help="keep stray cells and rare classes as they are"
+    )
     fit.add_argument("--buffer", type=float, help="limit the window to this far from the points")
     fit.add_argument("--snap", type=float, help="move points this far at most to a valid cell")
     fit.add_argument(

@@ -1,7 +1,6 @@
 """What the commands work out and write."""
 
 import argparse
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,13 @@ import pandas as pd
 
 import spatialsdr as sdr
 
-from ..inference.attempts import Attempts
+from .._parallel import Attempts
 from ..inference.together import FEWEST_GROUPS
 from ..io.paths import file_names
 from ..io.results import (
     FITTED,
     GROUP_FOLDERS,
     GROUPED,
-    MAPS,
     PREDICTED,
     Results,
     replacing_results,
@@ -24,9 +22,10 @@ from ..io.results import (
 )
 from ..io.staging import remove_leftovers
 from ..io.writers import write_bytes, write_csv, write_geotiff
+from ..model import Predicting
 from .arguments import METHODS
 from .flags import BOARD, SCENE, reworded, speaking_of
-from .inputs import layer_paths, read_layers, read_outline, read_scene
+from .inputs import layer_paths, read_layers, read_outline, read_scene, read_values
 
 _DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
@@ -43,23 +42,39 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _predict(options: argparse.Namespace, results: Results) -> str:
-    model, layers = sdr.load_model(options.model), read_layers(options)
+    model, table = sdr.load_model(options.model), read_values(options)
+    layers = read_layers(options) if table is None else None
     with speaking_of(SCENE):
-        window = read_outline(options)
+        window, checks = read_outline(options), not options.no_unit_check
         results.require_room()
-        _write_maps(model, PREDICTED, results.new, layers, window)
-    return f"Mapped {', '.join(model.names)}."
+        if table is None:
+            _write_maps(model, ["extrapolation"], results.new, layers, window, checks)
+            return f"Mapped {', '.join(model.names)}."
+        predicted = model.predict(table, nodata=table.attrs["nodata"], check_units=checks)
+    _write_predictions(table, predicted, results.new)
+    return f"Predicted {len(table):,} rows."
 
 
 def _write_maps(
-    model: sdr.Model,
-    names: Iterable[str],
+    source: Predicting,
+    more: list[str],
     out: Path,
-    layers: Any,
+    layers: Any = None,
     window: Any = None,
+    check_units: bool = True,
 ) -> None:
-    for name in names:
-        write_geotiff(getattr(model, Path(name).stem)(layers, window=window), out / name)
+    core = source._core
+    kinds = ["predictors", *core.maps, *more]
+    # Where they fit in memory, the maps are worked out together and once.
+    maps = source._maps(kinds, layers, window, check_units).loaded()
+    for kind in kinds:
+        write_geotiff(maps.select(core.names_of([kind])), out / f"{kind}.tif")
+
+
+def _write_predictions(table: pd.DataFrame, predicted: pd.DataFrame, out: Path) -> None:
+    own = pd.DataFrame(table).drop(columns="geometry", errors="ignore")
+    whole = own.join(predicted, lsuffix="_original").rename_axis("row")
+    write_csv(whole, out / "predictions.csv")
 
 
 def _fit(options: argparse.Namespace, results: Results) -> str:
@@ -70,7 +85,7 @@ def _fit(options: argparse.Namespace, results: Results) -> str:
     (_fit_one if options.by is None else _fit_groups)(scene, options, results.new)
     if len(dropped := scene.dropped):
         write_csv(dropped.to_wkt().rename_axis("row"), results.new / "dropped.csv")
-    return f"{scene.n_events:,} events, {len(scene.covariates)} layers."
+    return f"{scene.n_events:,} events, {len(scene._survey.design.classes)} layers."
 
 
 def _estimator(options: argparse.Namespace) -> Any:
@@ -95,16 +110,20 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
             n_jobs=options.jobs,
         )
         fit = analysis.fit
-    intervals = analysis and analysis.reading.supported_intervals
-    model = analysis.model if analysis else fit.model
-    model.save(out / "model.sdr")
+    intervals = analysis and analysis._reading.supported_intervals
+    result, has_maps = analysis or fit, scene._survey.has_maps
+    result.save(out / "model.sdr")
     if analysis:
         title = _DEMO_TITLE if options.command == "demo" else Path(options.points).name
         analysis.to_html(out / "report.html", title=", ".join(filter(None, [title, options.where])))
         print(reworded(str(analysis.summary()), BOARD), end="\n\n")
     # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
-    layers = sdr.datasets.folder("gorillas") if options.command == "demo" else scene.domain
-    _write_maps(model, MAPS, out, layers)
+    layers = sdr.datasets.folder("gorillas") if options.command == "demo" else None
+    if has_maps:
+        _write_maps(result, [], out, layers)
+        write_bytes(as_png(fit.plot()), out / "predictors.png")
+    else:
+        _write_predictions(scene.points, result.predict(scene.points, nodata=[]), out)
     write_csv(fit.loadings, out / "loadings.csv")
     if analysis and analysis.effects:
         write_csv(analysis.effects.table, out / "effects.csv")
@@ -112,13 +131,12 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         write_csv(analysis.layer_curves.table.set_index("layer"), out / "curves.csv")
     if analysis and analysis.intervals:
         write_csv(analysis.intervals.table, out / "intervals.csv")
-    write_bytes(as_png(fit.plot()), out / "predictors.png")
     write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png")
     write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png")
 
 
 def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
-    from ..workflow.page import community_page
+    from ..report.page import community_page
 
     estimator, cell_size = _estimator(options), scene.folds(options.cell_size).cell_size
     community = sdr.fit_each(
@@ -137,6 +155,7 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         )
     stems = dict(zip(community.fits, file_names(community.fits), strict=True))
     files = {group: f"predictors/{stem}.tif" for group, stem in stems.items()}
+    files = files if scene._survey.has_maps else {}
     models = {group: f"models/{stem}.sdr" for group, stem in stems.items()}
     listed = community.table.join(community.niches).assign(
         file=pd.Series(files, dtype=object), model=pd.Series(models, dtype=object)
@@ -150,7 +169,8 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     if community.gradients is not None:
         write_geotiff(community.gradients, out / "gradients.tif")
     for group, fit in community.fits.items():
-        fit.to_geotiff(out / files[group])
+        if files:
+            fit.to_geotiff(out / files[group])
         fit.save(out / models[group])
     settings = {
         "estimator": repr(estimator),
@@ -161,7 +181,11 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         "seed": 0,
     }
     page = community_page(
-        community, comparison, scene, f"{Path(options.points).name}, by {options.by}", settings
+        community,
+        comparison,
+        scene._survey,
+        f"{Path(options.points).name}, by {options.by}",
+        settings,
     )
     write_bytes(page.encode(), out / "report.html")
 

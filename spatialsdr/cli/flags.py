@@ -29,7 +29,7 @@ BIAS = _flags(f"sheet anchor nodata x y crs {_TEXT}", "bias-") | {
 SCENE = (
     LAYERS
     | _flags("window window_layer buffer snap one_per_cell count all_rows bias target_group")
-    | {"layer": "--window-layer"}
+    | {"layer": "--window-layer", "clean": "--no-clean"}
 )
 BOARD = _flags("cell_size")
 ANALYSIS = SCENE | BOARD | _flags("min_events given overwrite") | {"n_components": "--components"}
@@ -37,6 +37,7 @@ ANALYSIS = SCENE | BOARD | _flags("min_events given overwrite") | {"n_components
 _current: ContextVar[Flags] = ContextVar("flags", default=ANALYSIS)
 _PHRASES = {
     "{code: name}": "CODE:NAME,...",
+    "check_units=False": "--no-unit-check",
     "See scene.dropped.": "See dropped.csv.",
     "The extrapolation(...) method": "extrapolation.tif",
 }

@@ -6,9 +6,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 import spatialsdr as sdr
 
 from ..io.paths import is_path
+from ..io.tables.columns import CoordinateColumns
+from ..io.tables.files import is_table, read_table
+from ..io.tables.values import coordinates_of
 from ..io.vectors import read_shapes
 from .arguments import numbers
 from .flags import BIAS, LAYERS, POINTS, SCENE, SHARED, TARGET_GROUP, Flags, speaking_of
@@ -17,6 +23,8 @@ from .flags import BIAS, LAYERS, POINTS, SCENE, SHARED, TARGET_GROUP, Flags, spe
 def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
     if options.command == "demo":
         return sdr.datasets.load_gorillas()
+    if (background := read_values(options)) is not None:
+        return _scene_of_tables(background, options)
     points, layers = _read(sdr.read_points, options.points, POINTS, options), read_layers(options)
     bias = _read(sdr.read_covariates, options.bias, BIAS, options)
     target_group = _read(sdr.read_points, options.target_group, TARGET_GROUP, options)
@@ -33,7 +41,52 @@ def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
             buffer=options.buffer,
             snap=options.snap,
             one_per_cell=options.one_per_cell,
+            clean=not options.no_clean,
         )
+
+
+def read_values(options: argparse.Namespace) -> pd.DataFrame | None:
+    """The layers' argument, if it is one table of their values at some places and not a grid."""
+    first, *others = (Path(name).expanduser() for name in options.rasters)
+    if others or not first.is_file() or not is_table(first) or options.layers_x:
+        return None
+    settings = _settings(LAYERS, options)
+    reading = {name: settings[name] for name in SHARED} | {"layer": settings.get("sheet")}
+    try:
+        table = read_table(first, **reading)
+        # To be fitted to it, the points must hold its columns too.
+        own = table if options.command == "predict" else _table(options.points, POINTS, options)
+    except ValueError:
+        return None
+    xy, _ = coordinates_of(table)
+    filled = len(table) / np.prod([len(np.unique(axis)) for axis in xy.T])
+    is_grid = np.isfinite(xy).any() and filled > (0.1 if own is table else 0.95)
+    placing = [name for pair in CoordinateColumns().candidates(table) for name in pair]
+    if is_grid or table.columns.drop(placing).isin(own.columns).mean() <= 0.5:
+        return None
+    table.attrs["nodata"] = settings.get("nodata")
+    return table
+
+
+def _scene_of_tables(background: pd.DataFrame, options: argparse.Namespace) -> sdr.SpatialScene:
+    for name in ("window", "bias", "buffer", "snap", "one_per_cell"):
+        if getattr(options, name):
+            raise ValueError(f"{SCENE[name]} needs maps; got a table of the layers' values.")
+    group = options.target_group and _table(options.target_group, TARGET_GROUP, options)
+    with speaking_of(SCENE):
+        return sdr.SpatialScene.from_tables(
+            _table(options.points, POINTS, options),
+            background,
+            categorical=dict(options.categorical or ()),
+            target_group=group,
+            nodata=background.attrs["nodata"],
+            clean=not options.no_clean,
+        )
+
+
+def _table(source: str, flags: Flags, options: argparse.Namespace) -> pd.DataFrame:
+    own = {name: flags[name] for name in ("layer", *SHARED)}
+    return _read(read_table, source, own, options)
 
 
 def read_layers(options: argparse.Namespace) -> sdr.Covariates:
@@ -60,6 +113,11 @@ def layer_paths(options: argparse.Namespace) -> list[Path]:
 def _read(read: Callable[..., Any], source: Any, flags: Flags, options: argparse.Namespace) -> Any:
     if source is None:
         return None
+    with speaking_of(flags):
+        return read(source, **_settings(flags, options))
+
+
+def _settings(flags: Flags, options: argparse.Namespace) -> dict[str, Any]:
     own = {name: getattr(options, flag[2:].replace("-", "_")) for name, flag in flags.items()}
     settings = {name: getattr(options, name) for name in SHARED}
     settings |= {name: value for name, value in own.items() if value is not None}
@@ -67,8 +125,7 @@ def _read(read: Callable[..., Any], source: Any, flags: Flags, options: argparse
         settings["categorical"] = dict(settings["categorical"])
     if "nodata" in settings:
         settings["nodata"] = _nodata(settings["nodata"], flags["nodata"])
-    with speaking_of(flags):
-        return read(source, **settings)
+    return settings
 
 
 def _nodata(given: list[tuple[str, list[float]]], flag: str) -> Any:

@@ -39,7 +39,7 @@ class Allowance:
         design = cleaning.design
         if not (terms := Terms.of(design, table, given)).rankings:
             return None
-        mean, inverse_scale, _ = standardization(cleaning(table)[design.numeric].to_numpy())
+        mean, inverse_scale, _ = standardization(cleaning(table.to_numpy())[:, design.is_numeric])
         unfitted = cls(cleaning, given, terms, mean, inverse_scale, np.empty(0), np.empty(0))
         own, known = unfitted.regressors(table)
         fine = lattice.detail(known)
@@ -50,7 +50,10 @@ class Allowance:
     def regressors(self, table: pd.DataFrame) -> tuple[Array, Array]:
         """The standardised numeric layers; and the given layers with their terms. A row each."""
         numeric = self.cleaning.design.numeric
-        own = ((self.cleaning(table)[numeric].to_numpy() - self.mean) * self.inverse_scale).T
+        own = (
+            (self.cleaning(table.to_numpy())[:, self.cleaning.design.is_numeric] - self.mean)
+            * self.inverse_scale
+        ).T
         return own, np.vstack([self.terms(table), own[np.isin(numeric, self.given)]])
 
     def __call__(self, table: pd.DataFrame) -> pd.DataFrame:

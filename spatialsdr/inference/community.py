@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display import Displayed
+from .._display import Drawn
 from .._types import Array
-from ..modelling.fit import Fit
-from ..reduction.pipelines import final_step
+from ..modelling.fit import Fit, fit_of
 from ..spatial.layers.covariates import Covariates
 
 COLUMNS = ["n_events", "auc", "auc_sd", "gain", "pvalue_alone", "pvalue", "qvalue", "reason"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Community(Displayed):
+class Community(Drawn):
     """The result of `fit_each`.
 
     Attributes
@@ -51,6 +50,8 @@ class Community(Displayed):
     correlations: pd.DataFrame
     niches: pd.DataFrame
 
+    _figure = "gradients"
+
     @property
     def overview(self) -> pd.DataFrame:
         """The table without the loadings."""
@@ -68,7 +69,7 @@ class Community(Displayed):
         Each predictor counts by its eigenvalue, so a weak second one does not set groups apart.
         With one predictor each, it is √(1 − r²) for the correlation r of the two maps.
         """
-        maps = [_weighted_maps(fit) for fit in self.fits.values()]
+        maps = [_weighted_maps(fit_of(fit)) for fit in self.fits.values()]
         matrix = np.zeros((len(maps), len(maps)))
         for i, j in combinations(range(len(maps)), 2):
             matrix[i, j] = matrix[j, i] = np.sqrt(max(1 - ((maps[i].T @ maps[j]) ** 2).sum(), 0))
@@ -86,8 +87,8 @@ class Community(Displayed):
 
 def _weighted_maps(fit: Fit) -> Array:
     """Predictors at an even sample of the window, scaled so that their outer product has norm 1."""
-    maps = fit.reduction(fit.survey.design.encode(fit.survey.typical))
+    maps = fit.learned.predictors(fit.survey.encode(fit.survey.setting.window.sample().values))
     maps = maps - maps.mean(axis=0)
-    strengths = getattr(final_step(fit.estimator), "eigenvalues_", np.ones(maps.shape[1]))
+    strengths = fit.gradients.eigenvalues
     maps = maps / np.linalg.norm(maps, axis=0).clip(1e-12) * np.sqrt(strengths[: maps.shape[1]])
     return maps / np.sqrt(np.linalg.norm(maps.T @ maps)).clip(1e-12)

@@ -7,8 +7,8 @@ from .._types import Array
 from ..modelling.fit import Fit
 from ..modelling.recipe import Recipe
 from ..modelling.sample import Sample
-from ..reduction.machines.printed import printed_wpsvm
-from ..reduction.pipelines import final_step, fit_copy, predictors_of
+from ..reduction import printed_wpsvm
+from ..reduction.pipelines import final_step, fit_copy
 from ..spatial.sampling.folds import ChessboardSplit
 
 # Ten equal steps in each decade from 0.001 to 1000.
@@ -17,11 +17,11 @@ _PENALTIES = np.unique([np.linspace(1, 10, 11) * 10.0**power for power in range(
 
 def cvbic(fit: Fit, board: ChessboardSplit) -> tuple[int, pd.DataFrame]:
     """The dimension, and the criterion at the penalty η with the least held-out cost."""
-    sample = fit.rows
+    sample = fit.rows.compared
     fit = fit.with_components(sample.X.shape[1])
     splits = board.split(sample.X, sample.y, sample.coordinates)
     costs = np.sum([_costs(fit.recipe, *map(sample.take, split)) for split in splits], axis=0)
-    eigenvalues = final_step(fit.estimator).eigenvalues_
+    eigenvalues = final_step(fit.learned.estimator).eigenvalues_
     criterion = _criteria(eigenvalues, len(sample))[costs.argmin()]
     table = pd.DataFrame(
         {"eigenvalue": eigenvalues, "criterion": criterion, "penalty": _PENALTIES[costs.argmin()]},
@@ -39,9 +39,9 @@ def _criteria(eigenvalues: Array, n_rows: int) -> Array:
 
 def _costs(recipe: Recipe, seen: Sample, unseen: Sample) -> Array:
     """For each penalty, the weighted errors on held-out rows of SVMs on the chosen predictors."""
-    fitted = recipe.fit(seen)
-    counts = _criteria(final_step(fitted).eigenvalues_, len(seen)).argmax(axis=1) + 1
-    training, held_out = (predictors_of(fitted, rows.X) for rows in (seen, unseen))
+    learned = recipe.learn(seen)
+    counts = _criteria(final_step(learned.estimator).eigenvalues_, len(seen)).argmax(axis=1) + 1
+    training, held_out = (learned.predictors(rows.X.to_numpy()) for rows in (seen, unseen))
     if not training.shape[1]:
         return np.zeros(len(counts))
     is_event, costs = unseen.y[:, None] == 1, {}

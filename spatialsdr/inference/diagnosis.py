@@ -1,26 +1,26 @@
 """What a fit leaves unexplained: where, and how far the events still clump."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .._display import Displayed, Prose
+from .._display import Drawn, Prose
 from .._messages import require_count, require_length
 from .._types import Array
-from ..modelling.fit import Fit, require_fit
+from ..modelling.fit import Fit, fit_of
 from ..spatial.domain import Domain
 from ..spatial.geometry.crs import middle_lengths, positions
 from ..spatial.layers.covariates import Covariates
 from ..spatial.layers.source import ArraySource, Layer
 from .lattice import Lattice
 from .pairs import PairCorrelation, Placed
-from .searched import searched_places
-from .summary import ALPHA
+from .shift import ALPHA
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Diagnosis(Displayed):
+class Diagnosis(Drawn):
     """The result of `diagnose`.
 
     Attributes
@@ -43,7 +43,9 @@ class Diagnosis(Displayed):
     pvalue: float
     bandwidth: float
     unit: str
-    domain: Domain
+    _domain: Domain
+
+    _figure = "diagnostics"
 
     def summary(self) -> Prose:
         """Whether clumping remains, in plain words."""
@@ -77,7 +79,7 @@ class Diagnosis(Displayed):
 
 
 def diagnose(
-    fit: Fit,
+    fit: Any,
     *,
     max_distance: float | None = None,
     bandwidth: float | None = None,
@@ -92,7 +94,7 @@ def diagnose(
 
     Parameters
     ----------
-    fit : SceneFit
+    fit : SceneFit or Analysis
     max_distance : float, optional
         In metres, or in map units without a CRS. By default the distance within which the fit
         expects a tenth of all pairs, or 400,000 pairs if that is less.
@@ -107,7 +109,8 @@ def diagnose(
     >>> diagnose(sdr.datasets.load_gorillas().fit(sdr.SIR())).summary()[:16]
     'Clumping remains'
     """
-    require_fit(fit)
+    fit = fit_of(fit)
+    fit.require_dummies()
     survey, domain = fit.survey, fit.survey.domain
     reach = None if max_distance is None else require_length("max_distance", max_distance)
     width = None if bandwidth is None else require_length("bandwidth", bandwidth)
@@ -121,7 +124,7 @@ def diagnose(
     pairs = PairCorrelation.of(
         placed(*survey.events.expanded()),
         # Quasi-random places keep apart, and would have too few close pairs.
-        placed(*searched_places(survey, "uniform", random_state)),
+        placed(*survey.background.sample(survey.n_events, "dense", "uniform", random_state)),
         reach=reach,
         bandwidth=width,
         n_simulations=count,
@@ -132,12 +135,12 @@ def diagnose(
 
 
 def _intensity(fit: Fit, values: Array) -> Array:
-    return np.exp(fit.model.log_intensity(fit.survey.design.encode(values)))
+    return np.exp(fit.core.values(fit.survey.design.encode(values)))
 
 
 def _unexplained(fit: Fit) -> Covariates:
     survey, lattice = fit.survey, Lattice.of(fit.survey)
-    xy, values = searched_places(survey)
+    xy, values = survey.background.sample(survey.n_events, "dense")
     intensity = _intensity(fit, values)
     expected = lattice.counts(xy, intensity / intensity.mean())
     found = lattice.counts(survey.events.xy, survey.events.counts)

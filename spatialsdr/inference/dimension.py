@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .._display import Displayed
+from .._display import Drawn
 from .._messages import listing, require_count
 from .._types import Array
 from ..modelling.fit import Fit
-from ..modelling.recipe import Recipe
-from ..modelling.survey import Survey, require_scene
-from ..reduction import DR, IndexModel
+from ..modelling.survey import survey_of
+from ..reduction import DR, IndexModel, printed_wpsvm
 from ..reduction.index.estimator import MOST_COMPONENTS
-from ..reduction.machines.printed import printed_wpsvm
+from ..reduction.pipelines import final_step
 from ..spatial.sampling.folds import ChessboardSplit
 from .cvbic import cvbic
 from .scores import gain_terms
@@ -29,7 +28,7 @@ _PRIOR_ODDS = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dimension(Displayed):
+class Dimension(Drawn):
     """The chosen `n_components`, and the `table`, by dimension, that `method` chose it from."""
 
     n_components: int
@@ -38,6 +37,8 @@ class Dimension(Displayed):
     #: The shift test's p-value, where that test is why the answer is 0.
     pvalue: float | None = None
 
+    _figure = "dimension"
+
     def _heading(self) -> str:
         if self.pvalue is not None:
             return f"0, as the shift test gives p = {self.pvalue:.2g}"
@@ -45,7 +46,7 @@ class Dimension(Displayed):
 
 
 def select_dimension(
-    scene: Survey,
+    scene: Any,
     estimator: Any = None,
     *,
     method: str = "cv",
@@ -85,18 +86,18 @@ def select_dimension(
         For "cv" its table has the held-out ``gain`` per event with its standard error, and the
         ``improvement`` on the best smaller dimension with its own.
     """
-    require_scene(scene)
+    scene = survey_of(scene)
     if method not in _ESTIMATORS:
         raise ValueError(f"method must be one of {listing(_ESTIMATORS)}; got {method!r}.")
     estimator = _ESTIMATORS[method]() if estimator is None else estimator
-    fit = Fit(scene, Recipe.default(estimator, scene, n_dummies=n_dummies, seed=random_state))
+    fit = Fit.default(scene, estimator, n_dummies=n_dummies, seed=random_state)
     if method == "ratio":
-        return _by_ratio(fit.eigenvalues)
+        return _by_ratio(fit.gradients.eigenvalues)
     if method == "cvbic":
-        count, table = cvbic(fit, scene.folds(cell_size))
+        count, table = cvbic(fit, scene.folds(cell_size, n_colors=2))
         return Dimension(count, method, table)
     most = require_count("max_components", max_components, most=MOST_COMPONENTS)
-    return held_out_dimension(fit, scene.folds(cell_size, n_colors=4), alpha, n_jobs, most)
+    return held_out_dimension(fit, scene.folds(cell_size), alpha, n_jobs, most)
 
 
 def held_out_dimension(
@@ -107,16 +108,17 @@ def held_out_dimension(
 
     def assess(count: int) -> tuple[Array, float, float]:
         """Each square's held-out gain, and IndexModel's evidence and dispersion on all rows."""
-        sized, terms = fit.with_components(count), np.empty(len(rows))
+        sized, terms = fit.with_components(count), np.zeros(len(rows))
         for fold in sized.folds(board, n_jobs):
-            terms[fold.rows] = gain_terms(fold.log_odds, rows.y[fold.rows])
+            terms[fold.rows] = gain_terms(fold.values, rows.y[fold.rows])
         gains = np.bincount(squares, terms) / rows.y.sum()
-        if not isinstance(fit.recipe.estimator, IndexModel):
+        if not isinstance(final_step(fit.recipe.estimator), IndexModel):
             return gains, np.nan, 1.0
-        return gains, sized.estimator.evidence_, sized.estimator.link_.dispersion
+        step = final_step(sized.learned.estimator)
+        return gains, step.evidence_, step.link_.dispersion
 
     # Patches wider than the squares can leak between folds, which a shift is not fooled by.
-    if alpha < 1:
+    if alpha < 1 and fit.survey.has_maps:
         pvalue = shift_test(fit.survey, random_state=fit.recipe.sampling.seed).pvalue
         if pvalue > alpha:
             return replace(_by_gain([assess(1)]), n_components=0, pvalue=pvalue)

@@ -1,4 +1,4 @@
-"""Held-out comparison of estimators on a chessboard."""
+"""Held-out scores on a chessboard: of estimators, and of each layer's part in one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,23 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from .._messages import require_count
+from .._parallel import run_each
+from .._types import Array
 from ..io.covariates import as_thinning
-from ..modelling.fit import Fit, folds_of
-from ..modelling.recipe import Recipe
-from ..modelling.survey import Survey, require_scene
+from ..modelling.fit import Fit, Fold, fit_of, folds_of
+from ..modelling.survey import survey_of
 from ..spatial.sampling.folds import ChessboardSplit
-from .scores import auc, boyce, gain
+from .scores import auc, boyce, correlation, gain
 
 # Four folds can agree by chance, so a lead in AUC must also be this large.
 _LEAST_LEAD = 0.01
 
 
 def evaluate(
-    scene: Survey,
+    scene: Any,
     estimators: Mapping[str, Any],
     *,
     cell_size: float | None = None,
-    n_colors: int = 2,
+    n_colors: int = 4,
     n_dummies: int | None = None,
     thin: Any = False,
     random_state: int = 0,
@@ -38,7 +40,7 @@ def evaluate(
     scene : SpatialScene
     estimators : {name: estimator or Pipeline}
     cell_size, n_colors
-        As in `SpatialScene.folds`.
+        As in `SpatialScene.folds`; by default the board of `analyze`.
     n_dummies, thin, random_state
         As in `SpatialScene.sample`. By default each estimator gets the dummies that
         `SpatialScene.fit` would give it.
@@ -56,38 +58,75 @@ def evaluate(
     >>> float(evaluate(sdr.datasets.load_gorillas(), {"SIR": sdr.SIR()})["auc"]["SIR"].round(1))
     0.8
     """
-    require_scene(scene)
+    survey = survey_of(scene)
     if not isinstance(estimators, Mapping) or not estimators:
         raise TypeError(f"estimators must be a dict such as {{'DR': DR()}}; got {estimators!r}.")
     options = {"n_dummies": n_dummies, "thin": as_thinning(thin), "seed": random_state}
-    fits = {
-        name: Fit(scene, Recipe.default(estimator, scene, **options))
-        for name, estimator in estimators.items()
-    }
-    return held_out_scores(fits, scene.folds(cell_size, n_colors=n_colors), n_jobs)
+    fits = {name: Fit.default(survey, it, **options) for name, it in estimators.items()}
+    return held_out_scores(fits, survey.folds(cell_size, n_colors=n_colors), n_jobs)
+
+
+def importance(
+    fit: Any,
+    *,
+    cell_size: float | None = None,
+    n_repeats: int = 5,
+    random_state: int = 0,
+    n_jobs: int | None = None,
+) -> pd.DataFrame:
+    """How much held-out skill a fit, or an analysis's map, loses when each layer is shuffled.
+
+    The estimator is refitted on three colours of a chessboard, and a layer's values are shuffled
+    among the rows of the fourth. Correlated layers can stand in for one another, and so share
+    their importance.
+
+    Returns
+    -------
+    DataFrame
+        A row for each layer, the most important first: the fall in ``auc`` and ``gain`` (see
+        `evaluate`), and its spread over the four folds.
+    """
+    fit, n_repeats = fit_of(fit), require_count("n_repeats", n_repeats, most=1000)
+    layers, rows = fit.survey.design.slices, fit.rows
+
+    def losses(fold: Fold) -> pd.DataFrame:
+        # Sorted by place, so that a seeded shuffle ignores the order of the input.
+        held_out = fold.rows[np.lexsort([*rows.coordinates[fold.rows].T, rows.y[fold.rows]])]
+        X, y = rows.X.to_numpy()[held_out], rows.y[held_out]
+        generator = np.random.default_rng(random_state)
+        orders = [generator.permutation(len(X)) for _ in range(n_repeats)]
+
+        def skill(columns: slice, order: Array) -> dict[str, float]:
+            shuffled = X.copy()
+            shuffled[:, columns] = X[order, columns]
+            return _skill(fit, fold.link(fold.predictors(shuffled)), y, with_boyce=False)
+
+        left = pd.DataFrame(skill(own, order) for own in layers.values() for order in orders)
+        return pd.Series(skill(slice(0), orders[0])) - left.groupby(left.index // n_repeats).mean()
+
+    folds = fit.folds(fit.survey.folds(cell_size), n_jobs)
+    scores = run_each(losses, folds, n_jobs=n_jobs, label="Importance")
+    table = _over_folds(pd.concat(scores, ignore_index=True), list(layers) * len(folds))
+    return table.rename_axis("layer").sort_values(table.columns[0], ascending=False, kind="stable")
 
 
 def held_out_scores(
     fits: Mapping[str, Fit], board: ChessboardSplit, n_jobs: int | None = None
 ) -> pd.DataFrame:
-    scores = pd.DataFrame(
-        {
-            score.__name__: score(fold.log_odds, fit.rows.y[fold.rows])
-            for score in (auc, gain, boyce)
-        }
-        for fit, folds in zip(
-            fits.values(), folds_of(list(fits.values()), board, n_jobs), strict=True
-        )
-        for fold in folds
-    )
-    names = [name for name in fits for _ in range(board.n_colors)]
-    return summarize_folds(scores, names).rename_axis("estimator")
+    folds = dict(zip(fits, folds_of(list(fits.values()), board, n_jobs), strict=True))
+    scores = [
+        _skill(fit, fold.values, fit.rows.y[fold.rows])
+        for name, fit in fits.items()
+        for fold in folds[name]
+    ]
+    names = [name for name, own in folds.items() for _ in own]
+    return _over_folds(pd.DataFrame(scores), names).rename_axis("estimator")
 
 
 def steadiest(fits: Mapping[str, Fit], board: ChessboardSplit) -> str:
     """The first of the fits, unless a later one's held-out AUC leads by more than the noise."""
     aucs = {
-        name: np.array([auc(fold.log_odds, fit.rows.y[fold.rows]) for fold in fit.folds(board)])
+        name: np.array([auc(fold.values, fit.rows.y[fold.rows]) for fold in fit.folds(board)])
         for name, fit in fits.items()
     }
     chosen, *others = aucs
@@ -98,7 +137,17 @@ def steadiest(fits: Mapping[str, Fit], board: ChessboardSplit) -> str:
     return chosen
 
 
-def summarize_folds(scores: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
+def _skill(fit: Fit, values: Array, y: Array, *, with_boyce: bool = True) -> dict[str, float]:
+    if fit.survey.mark is not None:
+        spread = ((y - fit.rows.y.mean()) ** 2).sum() or 1
+        return {
+            "correlation": correlation(values, y),
+            "explained": 1 - ((y - values) ** 2).sum() / spread,
+        }
+    return {score.__name__: score(values, y) for score in (auc, gain, boyce)[: 2 + with_boyce]}
+
+
+def _over_folds(scores: pd.DataFrame, names: list[Any]) -> pd.DataFrame:
     """The mean of each score for each name, and beside it the standard deviation."""
     table = scores.groupby(pd.Series(names), sort=False).agg(["mean", "std"])
     return table.set_axis([s if kind == "mean" else f"{s}_sd" for s, kind in table.columns], axis=1)

@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from .._messages import tell
+from .._sizes import REPEATED_ROWS
 from .._types import Array
 from ..io.points import read_points
 from ..io.standards import non_events
+from ..io.tables.values import as_table, table_values
 from ..modelling.fit import Fit
 from ..spatial.geometry.crs import positions
-from ..spatial.sampling.background import Background
 from ..spatial.sampling.events import Events, locate_events
 from .scores import auc, boyce
 
-_BACKGROUND = 20_000
 # In map units or metres: what a change of CRS may move a place by.
 _SAME_PLACE = 1e-3
 
@@ -24,29 +24,38 @@ _SAME_PLACE = 1e-3
 def score_records(
     fit: Fit, points: Any, absences: Any, *, omission: float, count: str | None, all_rows: bool
 ) -> pd.Series:
-    model, domain = fit.model, fit.survey.domain
-    threshold = model.threshold(omission)
+    core, survey = fit.core, fit.survey
+    design, threshold = survey.design, core.threshold(omission)
 
-    def predicted(values: Array) -> Array:
-        return model.log_intensity(fit.survey.design.encode(values))
+    def predicted(source: Any, name: str, **options: Any) -> Array:
+        if not survey.has_maps:
+            table = as_table(source, name)
+            values, classes = table_values(table, list(design.classes), design.categorical)
+            if (lacking := np.isnan(values).any(axis=0)).any():
+                tell(f"Dropped {lacking.sum():,} of {len(table):,} {name}, which lack a value.")
+            if lacking.all():
+                raise ValueError(f"{name} must hold at least one complete row; got none.")
+            return core.values(design.recoded(classes).encode(values[:, ~lacking]))
+        rows = _rows(source, name)
+        marked = non_events(rows) if options and not all_rows else {}
+        located = locate_events(rows, survey.domain, marked=marked, label=name, **options)
+        if options:
+            _tell_of_reuse(located, fit)
+        return core.values(design.encode(located.expanded().values))
 
-    rows = _rows(points, "points")
-    marked = {} if all_rows else non_events(rows)
-    records = locate_events(rows, domain, count=count, marked=marked, label="records")
-    _tell_of_reuse(records, fit)
-    found = predicted(records.expanded()[1])
-    window = predicted(Background(domain).draw(0, _BACKGROUND, "halton", 0)[1])
-    others, of_absences = window, {}
+    suitability = core.surface.responses[0].suitability
+    found = predicted(points, "records", count=count)
+    sample = survey.window.draw(REPEATED_ROWS if survey.has_maps else None)
+    others = window = core.values(design.encode(sample.values))
+    of_absences = {}
     if absences is not None:
-        others = predicted(
-            locate_events(_rows(absences, "absences"), domain, label="absences").values
-        )
-        unsuitable = model.as_suitability(others) < threshold
+        others = predicted(absences, "absences")
+        unsuitable = suitability(others) < threshold
         of_absences = {"specificity": unsuitable.mean(), "absences": len(others)}
     scores = {
         "auc": auc(*_labelled(found, others)),
         "boyce": boyce(*_labelled(found, window)),
-        "omission": (model.as_suitability(found) < threshold).mean(),
+        "omission": (suitability(found) < threshold).mean(),
         "threshold": threshold,
         "records": len(found),
     }

@@ -13,7 +13,7 @@ from ..modelling.survey import Survey
 from ..reduction.field.regression import FieldRegression, Tally
 from ..spatial.geometry.crs import middle_lengths
 from ..spatial.geometry.grid import Grid
-from ..spatial.sampling.background import Background
+from ..spatial.sampling.background import Searched
 
 _FIELD_CELLS, _MOST_CELLS = 5000, 250_000
 # In cells of the field: detail finer than this is mostly left in the residuals.
@@ -49,12 +49,11 @@ class Lattice:
 
     @classmethod
     def of(cls, survey: Survey) -> "Lattice":
-        depth = len(survey.design.columns)
-        return survey.once_for_layers("lattice", lambda: cls._laid(survey.background, depth))
+        return survey.background.once("lattice", lambda: cls._laid(survey))
 
     @classmethod
-    def _laid(cls, background: Background, depth: int) -> "Lattice":
-        domain = background.domain
+    def _laid(cls, survey: Survey) -> "Lattice":
+        domain, background, depth = survey.domain, survey.background, len(survey.design.columns)
         most = max(_USUAL_VALUES // depth, min(_FIELD_CELLS, _MOST_VALUES // depth))
         grid = domain.grid.coarsened(min(most, _MOST_CELLS))
         while 2 * grid.size < _FIELD_CELLS and 4 * grid.size <= most:
@@ -64,11 +63,13 @@ class Lattice:
         # A cell on the window's edge is searched in part, and would otherwise always look empty.
         quarters = domain.in_window(grid.halved().centres()).reshape(grid.shape[0], 2, -1, 2)
         inside = quarters.mean(axis=(1, 3)).ravel()[valid].clip(0.125)
-        effort = domain.ground_area(xy) * background.mean_effort(grid)[valid] * inside
+        effort = domain.ground_area(xy) * inside
+        if isinstance(background, Searched):
+            effort *= background.mean_effort(grid)[valid]
         lattice = cls(grid, valid.reshape(grid.shape), values, effort, False)
-        if background.records is None:
+        if not survey.has_records:
             return lattice
-        return cls(grid, lattice.valid, values, lattice.counts(background.records[0]), True)
+        return cls(grid, lattice.valid, values, lattice.counts(survey.typical.xy), True)
 
     def rows_at(self, xy: Array, shift: tuple[int, int] = (0, 0)) -> Array:
         """Which valid cell each point is in, or -1, after a shift that wraps both ways."""

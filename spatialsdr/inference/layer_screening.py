@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from .._display import Displayed
+from .._display import Drawn
 from .._parallel import run_each
 from .._types import Array
 from ..modelling.sample import Sampling
-from ..modelling.survey import Survey, require_scene
+from ..modelling.survey import Survey, survey_of
 from ..screening import Combined
 from ..screening.base import Screen
 from .lattice import Lattice, require_shift_count
@@ -19,7 +19,7 @@ from .shift import ShiftTester, adjusted_pvalues
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class LayerScreening(Displayed):
+class LayerScreening(Drawn):
     """The result of `screen_layers`.
 
     Attributes
@@ -35,6 +35,8 @@ class LayerScreening(Displayed):
     threshold: float
     alpha: float
 
+    _figure = "scores"
+
     @property
     def selected(self) -> list[str]:
         """The layers that passed, for ``covariates.select``."""
@@ -48,7 +50,7 @@ class LayerScreening(Displayed):
 
 
 def screen_layers(
-    scene: Survey,
+    scene: Any,
     screen: Any = None,
     *,
     alpha: float = 0.05,
@@ -72,7 +74,7 @@ def screen_layers(
     n_shifts : int, optional
         By default 999, or 99 with a screen.
     """
-    require_scene(scene)
+    scene = survey_of(scene)
     if n_shifts is None:
         n_shifts = 999 if screen is None else 99
     if not 1 / (require_shift_count(n_shifts) + 1) <= alpha < 1:
@@ -106,7 +108,7 @@ def _refitted(scene: Survey, screen: Any, n_shifts: int, seed: int, n_jobs: int 
             f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
         )
     sample, lattice = scene.draw(Sampling(seed=seed)), Lattice.of(scene)
-    X = scene.encode(lattice.values).to_numpy()
+    X = scene.encode(lattice.values)
     # These wrap both ways: a reflection folds rows together, and a joint screen would shrink more.
     shifts = np.column_stack(np.unravel_index(lattice.draw(n_shifts, seed), lattice.torus))
 

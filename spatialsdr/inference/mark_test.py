@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from .._types import Array
-from ..modelling.marks import Marks
+from ..modelling.sample import Sample
 from ..reduction.algebra.whitening import standardization
 from ..reduction.index.logistic import summing_matrix
 from ..spatial.geometry.crs import positions
@@ -19,9 +19,9 @@ from ..spatial.sampling.thinning import spread_sample
 _MOST_SITES, _DRAWS = 400, 1999
 
 
-def mark_pvalue(marks: Marks) -> float:
+def mark_pvalue(marks: Sample) -> float:
     """Moran spectral randomisation: give each spatial wave of the marks' ranks a random sign."""
-    xy, crs = marks.survey.events.expanded_xy, marks.survey.crs
+    xy, crs = marks.coordinates, marks.crs
     distinct = np.unique(xy, axis=0)
     sites = positions(distinct[spread_sample(distinct, _MOST_SITES)], crs)
     if len(sites) < 2:

@@ -11,10 +11,11 @@ import pandas as pd
 from scipy.spatial import KDTree
 from scipy.spatial.distance import pdist
 
+from .._sizes import COSTLY_ROWS
 from .._types import Array
 
 # Random thinning leaves the pair correlation as it is, so more events would only take longer.
-_MOST_EVENTS, _FURTHER_POINTS = 5000, 2000
+_MOST_EVENTS, _FURTHER_POINTS = COSTLY_ROWS // 2, 2000
 # By default the distances reach over this share of all pairs, or this many.
 _NEAR_SHARE, _NEAR_PAIRS = 0.1, 400_000
 _DISTANCES, _BINS, _BANDWIDTHS_IN_REACH = 50, 1000, 40

@@ -43,3 +43,9 @@ def boyce(predicted: Array, y: Array) -> float:
     )
     ratios = rankdata(found / expected)
     return float(np.corrcoef(starts, ratios)[0, 1]) if np.ptp(ratios) else np.nan
+
+
+def correlation(predicted: Array, marks: Array) -> float:
+    """The rank correlation; 0 where either does not vary."""
+    ranks = np.array([rankdata(predicted), rankdata(marks)])
+    return float(np.corrcoef(ranks)[0, 1]) if np.ptp(ranks, axis=1).all() else 0.0

@@ -1,7 +1,9 @@
 """Whether habitat matters, by shifting what a model of clumps leaves over against the layers."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,13 +12,13 @@ from scipy.stats import rankdata
 from .._display import Displayed
 from .._messages import listing
 from .._types import Array
-from ..modelling.survey import Survey, require_scene
+from ..modelling.survey import Survey, survey_of
 from ..spatial.sampling.events import Events
 from .allowance import Allowance
 from .lattice import FEWEST_SHIFTS, GOOD_OVERLAP, Lattice
-from .terms import Terms, layer_names
+from .terms import Terms
 
-N_SHIFTS = 4999
+N_SHIFTS, ALPHA = 4999, 0.05
 _RIDGE, _MOST_COMBINED = 1.0, 400
 # One telling layer is the commonest case, so a combination of many, or a lone peak, must rank this
 # many times as well to decide.
@@ -54,7 +56,7 @@ class ShiftTest(Displayed):
 
 
 def shift_test(
-    scene: Survey,
+    scene: Any,
     layers: str | Iterable[str] | None = None,
     *,
     given: str | Iterable[str] = (),
@@ -84,8 +86,8 @@ def shift_test(
     >>> shift_test(scene).pvalue < 0.01, shift_test(scene, given=["X1", "X2"]).pvalue < 0.01
     (True, False)
     """
-    require_scene(scene)
-    known, tested = layer_names(scene.design, given), layer_names(scene.design, layers)
+    scene = survey_of(scene)
+    known, tested = scene.design.layers_named(given), scene.design.layers_named(layers)
     if layers is not None and (both := [name for name in tested if name in known]):
         raise ValueError(f"A layer is either tested or given; got {listing(both)} as both.")
 
@@ -93,7 +95,7 @@ def shift_test(
         tester = ShiftTester(scene, n_shifts, random_state, tested, known)
         return tester.test(*tester.statistics(scene.events))
 
-    return scene.once(("shift test", n_shifts, random_state, (*tested,), (*known,)), run)
+    return deepcopy(scene.once(("shift test", n_shifts, random_state, (*tested,), (*known,)), run))
 
 
 class ShiftTester:
@@ -110,9 +112,9 @@ class ShiftTester:
         self.lattice = lattice = Lattice.of(survey)
         design, self.given = survey.design, list(given)
         self.shifts = lattice.draw(n_shifts, seed)
-        layers = [name for name in layer_names(design, layers) if name not in self.given]
+        layers = [name for name in design.layers_named(layers) if name not in self.given]
         self.columns = [name for layer in layers for name in design.columns_by_layer[layer]]
-        table = design.encode(lattice.values)
+        table = design.named(design.encode(lattice.values))
         self.known, self.allowance = np.empty((0, len(table))), None
         if self.given:
             self.allowance = Allowance.of(survey.cleaning, self.given, lattice, table)

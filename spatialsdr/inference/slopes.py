@@ -35,7 +35,7 @@ class Regressors:
     @classmethod
     def of(cls, survey: Survey, layers: list[str]) -> "Regressors":
         lattice, design = Lattice.of(survey), survey.design
-        columns = survey.encode(lattice.values)
+        columns = design.named(survey.encode(lattice.values))
         described: dict[str, dict[str, Any]] = {}
         for layer in layers:
             names = design.columns_by_layer[layer]
@@ -59,7 +59,9 @@ class Regressors:
 
     def standardised(self, values: Array) -> Array:
         """The (columns, n) values, for (layers, n) ones."""
-        X = self.survey.encode(values)[self.table.index].to_numpy(dtype=float)
+        X = self.survey.design.named(self.survey.encode(values))[self.table.index].to_numpy(
+            dtype=float
+        )
         return np.ascontiguousarray(((X - self.means) / self.deviations).T)
 
 
@@ -78,7 +80,10 @@ class Slopes:
     @classmethod
     def of(cls, columns: Regressors, events: Events) -> "Slopes":
         """The variance is that of the slopes' response to the residuals, over all shifts."""
-        lattice, records = Lattice.of(columns.survey), columns.survey.background.records
+        lattice, records = (
+            Lattice.of(columns.survey),
+            columns.survey.typical if columns.survey.has_records else None,
+        )
         events = events.take(spread_sample(events.xy, _MOST_ROWS), np.arange(0))
         X = columns.standardised(lattice.values)
         # Points keep their own values, since the lattice may be coarser than the layers.

@@ -10,7 +10,6 @@ from scipy.special import ndtri
 from .._types import Array
 from ..modelling.design import Design
 from ..reduction.algebra.whitening import standardization
-from ..spatial.layers.covariates import require_layers
 
 # Peaks are rarer than trends, and a class on less than this share of the window is mostly noise.
 _SQUARE_WEIGHT, _COMMON = 0.5, 0.02
@@ -78,12 +77,3 @@ class Terms:
 def _squared_scores(ranks: Array) -> Array:
     # Normal scores, since squared ranks would hardly tell the tails from the flanks.
     return ndtri((ranks / np.sqrt(12) + 0.5).clip(0.005, 0.995)) ** 2
-
-
-def layer_names(design: Design, names: str | Iterable[str] | None) -> list[str]:
-    """The layers that a user named, once each; None is all."""
-    if names is None:
-        return list(design.classes)
-    names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
-    require_layers(names, design.classes)
-    return names

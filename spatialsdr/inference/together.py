@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from .._types import Array
+from ..modelling.design import Design
 from ..modelling.mapping import RowFunction, mapped_layers
 from ..modelling.survey import Survey
 from ..spatial.layers.covariates import Covariates
@@ -64,7 +64,7 @@ class Together:
         rankings = {name: tester.rankings[name] for name, _ in tester.index[is_trend]}
         count = min(_GRADIENTS, len(rankings), len(sizes))
         weights = (condenser @ self.whitening @ axes[:count].T)[is_trend]
-        ranked = partial(_ranked, tester.allowance, rankings)
+        ranked = partial(_ranked, survey.design, tester.allowance, rankings)
         ranks = ranked(np.eye(len(rankings)), survey.design.encode(tester.lattice.values))
         # Made uncorrelated, and each turned to rise with the layer that it follows most.
         maps, scales = np.linalg.qr(ranks @ weights / np.sqrt(len(ranks)))
@@ -82,7 +82,11 @@ def _agreement(own: Array, others: Array) -> Array:
 
 
 def _ranked(
-    allowance: Allowance | None, rankings: dict[str, Ranking], weights: Array, X: pd.DataFrame
+    design: Design,
+    allowance: Allowance | None,
+    rankings: dict[str, Ranking],
+    weights: Array,
+    rows: Array,
 ) -> Array:
-    X = allowance(X) if allowance else X
+    X = allowance(design.named(rows)) if allowance else design.named(rows)
     return np.column_stack([rank(X[name].to_numpy()) for name, rank in rankings.items()]) @ weights

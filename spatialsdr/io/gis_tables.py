@@ -14,7 +14,7 @@ from ..spatial.sampling.folds import ChessboardSplit
 def sample_table(
     sample: Sample, predictors: pd.DataFrame, board: ChessboardSplit
 ) -> gpd.GeoDataFrame:
-    labels = pd.DataFrame({"event": sample.y, "fold": board.colors(sample.coordinates)})
+    labels = pd.DataFrame({"event": 1 * sample.is_event, "fold": board.colors(sample.coordinates)})
     return _with_own_columns(labels.join(predictors), sample.X, sample.coordinates, sample.crs)
 
 

@@ -10,11 +10,11 @@ from .paths import kind_of, recording_inputs
 from .staging import Stage, require_replaceable, staging
 
 MAPS = ("predictors.tif", "intensity.tif", "suitability.tif")
-PREDICTED = (*MAPS, "extrapolation.tif")
+PREDICTED = (*MAPS, "extrapolation.tif", "predictions.csv")
 _OF_ANY_FIT = ("report.html", "dropped.csv")
 _OF_ONE_FIT = (
     *("model.sdr", "loadings.csv", "intervals.csv", "effects.csv", "curves.csv"),
-    *("predictors.png", "scatter.png", "loadings.png"),
+    *("predictors.png", "scatter.png", "loadings.png", "predictions.csv"),
 )
 FITTED = (*_OF_ANY_FIT, *MAPS, *_OF_ONE_FIT)
 GROUPED = (*_OF_ANY_FIT, "groups.csv", "distances.csv", "differences.csv", "gradients.tif")

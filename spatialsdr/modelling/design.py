@@ -1,18 +1,19 @@
 """The columns that estimators see: numeric layers as they are, a 0/1 column for each class."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from .._messages import listing
 from .._types import Array
+from ..spatial.layers.covariates import require_layers
 from ..spatial.layers.source import class_name
+from ..spatial.sampling.background import ClassNames
 
 _MOST_CLASSES = 250
-# For each layer, None or the names of its class codes.
-ClassNames = Mapping[str, Mapping[float, str] | None]
 
 
 @dataclass(frozen=True)
@@ -45,24 +46,24 @@ class Design:
             raise ValueError(f"{listing(np.array(design.columns)[twice])} is a layer and a class.")
         return design
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         return [column for columns in self.columns_by_layer.values() for column in columns]
 
-    @property
+    @cached_property
     def columns_by_layer(self) -> dict[str, list[str]]:
         return {
             name: [name] if classes is None else [f"{name}={label}" for label in classes]
             for name, classes in self.classes.items()
         }
 
-    @property
+    @cached_property
     def slices(self) -> dict[str, slice]:
         """Where each layer's columns stand."""
         ends = np.cumsum([0, *map(len, self.columns_by_layer.values())]).tolist()
         return dict(zip(self.classes, map(slice, ends, ends[1:]), strict=True))
 
-    @property
+    @cached_property
     def numeric(self) -> list[str]:
         return [name for name, classes in self.classes.items() if classes is None]
 
@@ -70,25 +71,36 @@ class Design:
     def categorical(self) -> list[str]:
         return [name for name, classes in self.classes.items() if classes is not None]
 
-    def encode(self, values: Array) -> pd.DataFrame:
-        """The table for a (layers, n) array. A class that the domain lacks has every column 0."""
+    @cached_property
+    def is_numeric(self) -> Array:
+        """For each column, whether it is a layer's own values."""
+        return np.isin(self.columns, self.numeric)
+
+    def encode(self, values: Array) -> Array:
+        """(n, columns) for a (layers, n) array. A class that the domain lacks has no column."""
         if len(self.numeric) < len(self.classes):
             rows = []
             for row, classes in zip(values, self.classes.values(), strict=True):
                 rows += [row] if classes is None else [np.isin(row, c) for c in classes.values()]
             values = np.stack(rows, dtype=float)
-        return pd.DataFrame(values.T, columns=self.columns, copy=False)
+        return np.asarray(values.T, dtype=float)
+
+    def named(self, X: Array) -> pd.DataFrame:
+        return pd.DataFrame(X, columns=self.columns, copy=False)
+
+    def layers_named(self, names: str | Iterable[str] | None) -> list[str]:
+        """The layers that a user named, once each; None is all."""
+        if names is None:
+            return list(self.classes)
+        names = [names] if isinstance(names, str) else list(dict.fromkeys(names))
+        require_layers(names, self.classes)
+        return names
 
     def recoded(self, layers: ClassNames) -> "Design":
         """The same columns for other layers, whose classes may have other codes."""
         return Design(
             {name: _recode(name, own, layers[name]) for name, own in self.classes.items()}
         )
-
-
-def class_of(column: Hashable) -> str:
-    """The class in the name of its 0/1 column."""
-    return str(column).partition("=")[2]
 
 
 def _recode(

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import pandas as pd
 
 from .._types import Array
 from ..spatial.domain import Domain
@@ -12,7 +11,7 @@ from ..spatial.layers.covariates import Covariates
 from ..spatial.layers.source import ComputedSource, Layer
 from .design import Design
 
-RowFunction = Callable[[pd.DataFrame], Array]
+RowFunction = Callable[[Array], Array]
 
 
 class MappedSource(ComputedSource):

@@ -1,36 +1,34 @@
-"""The one way from a survey, or any part or resample of it, to a fitted estimator and link."""
+"""The one way from a survey, or any part or resample of its rows, to predictors and a link."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from .._types import Array
-from ..reduction import IndexModel, KernelWPSVM
-from ..reduction.index.link import Link
-from ..reduction.machines.kernel import chosen_kernel
-from ..reduction.machines.rising_link import RisingLink
-from ..reduction.pipelines import final_step, fit_copy, predictors_of, require_estimator
-from ..spatial.sampling.background import Background
+from ..reduction.links.rising import RisingLink
+from ..reduction.links.smooth import Link
+from ..reduction.pipelines import (
+    final_step,
+    fit_copy,
+    needs_of,
+    predictors_of,
+    require_estimator,
+    selects,
+)
+from ..reduction.predictors import Predictors
 from .sample import Sample, Sampling
 from .survey import Survey
-
-_WINDOW_ROWS = 3000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """An unfitted estimator, and how its dummies are drawn and thinned.
-
-    `window` holds dummies that join a target group's. Each has the coordinates of the group's
-    nearest record, so that it is held out, or resampled, with that record.
-    """
+    """An unfitted estimator, and how its dummies are drawn and thinned."""
 
     estimator: Any
     sampling: Sampling
-    window: Sample | None = None
 
     def __post_init__(self) -> None:
         require_estimator(self.estimator)
@@ -44,65 +42,71 @@ class Recipe:
         object.__setattr__(self, "estimator", own)
 
     @classmethod
-    def default(cls, estimator: Any, survey: Survey, **options: Any) -> "Recipe":
+    def default(cls, estimator: Any, survey: Survey, **options: Any) -> Self:
         """With the dummies that suit the estimator, unless `options` give their number."""
-        step, sampling = final_step(estimator), Sampling(**options)
-        if sampling.n_dummies is None and getattr(step, "whitens_by_window", False):
-            count, method = survey.background.census()
-            sampling = replace(sampling, n_dummies=count, method=method, is_census=True)
-        elif sampling.n_dummies is None and getattr(step, "wants_more_dummies", False):
-            count = survey.background.generous_count(survey.n_events)
-            sampling = replace(sampling, n_dummies=count)
-        if survey.background.records is not None and takes_window(estimator):
-            return cls(estimator, sampling, _window_beside(survey.background.records[0], survey))
+        sampling = Sampling(**options, appetite=needs_of(estimator).dummies)
+        # Every pixel gives the window's moments exactly.
+        is_exact = survey.has_maps and survey.is_even and survey.window.is_small
+        if sampling.appetite == "census" and sampling.n_dummies is None and is_exact:
+            sampling = replace(sampling, method="pixels" if survey.domain.is_even else "halton")
         return cls(estimator, sampling)
 
-    def fit(self, rows: Sample, start: Any = None) -> Any:
-        """A copy of the estimator, fitted to rows that are already thinned.
+    def draw(self, survey: Survey) -> Sample:
+        """The rows that the estimator needs, before any thinning."""
+        with_window = "is_window" in needs_of(self.estimator).takes
+        return survey.draw(self.sampling, with_window=with_window)
 
-        One that can goes on from the fitted `start`, which must not have seen held-out rows.
+    def learn(self, rows: Sample, start: "Learned | None" = None, fitted: Any = None) -> "Learned":
+        """Thin the rows, and fit a copy of the estimator, unless another process has `fitted` it.
+
+        One that can goes on from the `start`, which must not have seen held-out rows.
         """
+        seen = rows.thinned()
         # After a screen, the columns need not be those that the start was fitted to.
-        offers = {} if start is None or hasattr(start, "steps") else {"start": start}
-        if self.window is None:
-            return fit_copy(self.estimator, rows.X, rows.y, coordinates=rows.positions, **offers)
-        is_near = np.isin(self.window.coordinates @ [1, 1j], rows.coordinates @ [1, 1j])
-        window = self.window.take(np.flatnonzero(is_near))
-        return fit_copy(
+        earlier = None if start is None or selects(self.estimator) else final_step(start.estimator)
+        fitted = fitted or fit_copy(
             self.estimator,
-            pd.concat([rows.X, window.X], ignore_index=True),
-            np.concatenate([rows.y, window.y]),
-            coordinates=np.vstack([rows.positions, window.positions]),
-            is_window=np.repeat([False, True], [len(rows), len(window)]),
+            seen.X,
+            seen.y,
+            coordinates=seen.true_positions,
+            is_window=seen.is_window if seen.is_window.any() else None,
+            start=earlier,
         )
+        return Learned(fitted, predictors_of(fitted, seen.X), rows, seen)
 
 
-def takes_window(estimator: Any) -> bool:
-    """Whether the estimator learns from the window as well as from a target group."""
-    step = final_step(estimator)
-    return isinstance(step, KernelWPSVM) and chosen_kernel(step) == "laplace"
+@dataclass(frozen=True)
+class Learned:
+    """An estimator fitted to the rows `seen`, and its link on `rows` that were not thinned."""
 
+    estimator: Any
+    predictors: Predictors
+    rows: Sample
+    seen: Sample
 
-def _window_beside(records: Array, survey: Survey) -> Sample:
-    # Imported here because scipy.spatial is slow to load and most fits never need it.
-    from scipy.spatial import KDTree
+    @cached_property
+    def link(self) -> Link | RisingLink:
+        step = final_step(self.estimator)
+        own = getattr(step, "link_", None)
+        if own is not None and len(self.rows) <= len(self.seen):
+            return own
+        rows = self.rows.compared
+        predictors = self.predictors(rows.X.to_numpy())
+        if isinstance(own, RisingLink):
+            return RisingLink.fit(step.unseen_, predictors[rows.is_dummy, 0])
+        if needs_of(step).mark:
+            return Link.of_marks(predictors, rows.y)
+        return Link.fit(predictors, rows.y, rows.true_positions)
 
-    xy, values = survey.once_for_layers(
-        "window", lambda: Background(survey.domain).draw(0, _WINDOW_ROWS, "halton", 0)
-    )
-    places = np.unique(records, axis=0)
-    nearest = places[KDTree(places).query(xy)[1]]
-    return Sample(survey.encode(values.astype(float)), np.zeros(len(xy), int), nearest, survey.crs)
+    @cached_property
+    def dispersion(self) -> float:
+        """How many events carry the information of one independent event."""
+        if isinstance(self.link, Link):
+            return self.link.dispersion
+        rows = self.rows.compared
+        first = self.predictors.first(1)(rows.X.to_numpy())
+        return Link.fit(first, rows.y, rows.true_positions).dispersion
 
-
-def link_of(fitted: Any, rows: Sample, seen: Sample) -> Link | RisingLink:
-    """The link on unthinned `rows`, of an estimator that was fitted to those `seen`."""
-    step = final_step(fitted)
-    if rows is seen and isinstance(step, IndexModel):
-        return step.link_
-    if isinstance(link := getattr(step, "link_", None), RisingLink):
-        if rows is seen:
-            return link
-        dummies = predictors_of(fitted, rows.X[rows.y == 0])[:, 0]
-        return RisingLink.fit(link.new_events, rows.y.sum(), dummies)
-    return Link.fit(predictors_of(fitted, rows.X), rows.y, rows.positions)
+    def __call__(self, X: Array) -> Array:
+        """The link's value for rows of cleaned columns."""
+        return np.asarray(self.link(self.predictors.first(self.link.width)(X)))

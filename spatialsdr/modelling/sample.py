@@ -12,10 +12,13 @@ from ..spatial.geometry.crs import positions
 from ..spatial.layers.covariates import Covariates
 from ..spatial.sampling.thinning import kernel_intensity, survivors
 
+# A row's role. Rows of the window help some estimators beside a target group, and are never scored.
+EVENT, DUMMY, WINDOW = 1, 0, -1
+
 
 @dataclass(frozen=True)
 class Sampling:
-    """How dummies are drawn and thinned. A census stands for every pixel, however many."""
+    """How dummies are drawn and thinned. Without a count, the estimator's `appetite` decides."""
 
     n_dummies: int | None = None
     method: str = "halton"
@@ -23,16 +26,16 @@ class Sampling:
     bandwidth: float | None = None
     corners: bool = False
     seed: int = 0
-    is_census: bool = False
+    appetite: str = "usual"
 
     def kept(self, sample: "Sample") -> Array:
         """The rows that stay: fewer dummies where the events, or a given layer, are intense."""
         if self.thin is False:
             return np.arange(len(sample))
-        is_dummy = sample.y == 0
+        is_dummy = sample.is_dummy
         if self.thin is True:
             at = sample.positions
-            intensity = kernel_intensity(at[~is_dummy], at[is_dummy], self.bandwidth)
+            intensity = kernel_intensity(at[sample.is_event], at[is_dummy], self.bandwidth)
         elif isinstance(self.thin, Covariates) and len(self.thin) == 1:
             intensity = self.thin.values_at(sample.coordinates[is_dummy], sample.crs)[0]
         else:
@@ -67,10 +70,12 @@ class Sample(Displayed):
     crs: CRS | None = None
     removed: Array = field(default_factory=lambda: np.empty((0, 2)))
     sampling: Sampling = field(default_factory=Sampling)
-    before_thinning: "Sample | None" = None
+    roles: Array = field(default_factory=lambda: np.empty(0, dtype=int))
 
     def __post_init__(self) -> None:
-        for array in (self.y, self.coordinates, self.removed):
+        if len(self.roles) != len(self.y):
+            object.__setattr__(self, "roles", np.where(self.y, EVENT, DUMMY))
+        for array in (self.y, self.coordinates, self.removed, self.roles):
             array.flags.writeable = False
 
     @property
@@ -78,11 +83,32 @@ class Sample(Displayed):
         """Coordinates in which distances are true: 3-D metres for lon/lat."""
         return positions(self.coordinates, self.crs)
 
+    @property
+    def true_positions(self) -> Array | None:
+        return self.positions if np.isfinite(self.coordinates).all() else None
+
+    @property
+    def compared(self) -> "Sample":
+        # The events and dummies alone. They come first, so each keeps its position.
+        return self.take(np.flatnonzero(~self.is_window)) if self.is_window.any() else self
+
+    @property
+    def is_event(self) -> Array:
+        return self.roles == EVENT
+
+    @property
+    def is_dummy(self) -> Array:
+        return self.roles == DUMMY
+
+    @property
+    def is_window(self) -> Array:
+        return self.roles == WINDOW
+
     def take(self, rows: Array) -> "Sample":
         """The sample's rows at these positions."""
         X = self.X.iloc[rows].reset_index(drop=True)
         return replace(
-            self, X=X, y=self.y[rows], coordinates=self.coordinates[rows], before_thinning=None
+            self, X=X, y=self.y[rows], coordinates=self.coordinates[rows], roles=self.roles[rows]
         )
 
     def thinned(self) -> "Sample":
@@ -90,14 +116,14 @@ class Sample(Displayed):
             return self
         kept = self.sampling.kept(self)
         removed = np.delete(self.coordinates, kept, axis=0)
-        return replace(self.take(kept), removed=removed, before_thinning=self)
+        return replace(self.take(kept), removed=removed)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def _heading(self) -> str:
-        events = int(self.y.sum())
+        events = int(self.is_event.sum())
         return f"{events:,} events, {len(self) - events:,} dummies, {self.X.shape[1]} columns"
 
     def _shown(self) -> pd.DataFrame:
-        return self.X.groupby(np.where(self.y, "mean at events", "mean at dummies")).mean().T
+        return self.X.groupby(np.where(self.is_event, "mean at events", "mean at dummies")).mean().T

@@ -1,76 +1,155 @@
 """What was observed: the events, where they were looked for, and the layers there."""
 
-from collections.abc import Callable, Hashable
-from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-from typing import Any, Self, TypeVar
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from pyproj import CRS
 
+from .._messages import listing, require_column
+from .._parallel import Remembering
+from .._sizes import FEW_ROWS
 from .._types import Array
 from ..spatial.domain import Domain
 from ..spatial.geometry.crs import middle_lengths
+from ..spatial.geometry.window import around, as_area
 from ..spatial.layers.covariates import Covariates
-from ..spatial.sampling.background import Background
-from ..spatial.sampling.events import Events
+from ..spatial.layers.missing import blank_missing
+from ..spatial.sampling.background import Background, Listed, Searched
+from ..spatial.sampling.events import Events, Places
 from ..spatial.sampling.folds import ChessboardSplit, scene_board
+from ..spatial.sampling.thinning import one_in_each_cell
 from .cleaning import Cleaning
 from .design import Design
-from .extremes import Extremes
-from .sample import Sample, Sampling
-
-Result = TypeVar("Result")
-
+from .outliers import Extremes
+from .sample import DUMMY, EVENT, WINDOW, Sample, Sampling
 
 # Records are regional if they span under the first share of a domain wider than the metres given,
 # or under the second share of any domain.
 _REGIONAL_SHARES, _LANDSCAPE = (0.1, 0.02), 100_000
+_FEWEST_MARKS = 10
 
 
-class Survey:
-    """Events, background, design and notes. It knows nothing of files or estimators."""
+@dataclass(frozen=True)
+class Setting:
+    """What a scene shares with its subsets.
 
-    def __init__(self, events: Events, background: Background, notes: list[str]) -> None:
-        self._events, self._background, self._notes = events, background, notes
-        cells = (values for _, values in background.domain.pixels())
-        self._design = Design.of(self.covariates.class_names, chain([events.values], cells))
-        self._of_layers: dict[Hashable, Any] = {}
-        self._results: dict[Hashable, Any] = {}
+    The `window` is searched evenly. Dummies come from the `background`, which is the window
+    itself, the window under a bias layer, or a target group.
+    """
+
+    window: Background
+    background: Background
+    notes: tuple[str, ...] = ()
+    buffer: float | None = None
+    snap: float | None = None
+    one_per_cell: bool = False
+    clean: bool = True
+    mark: str | None = None
+
+    def near(self, xy: Array) -> tuple[Background, Background]:
+        """The window and the background, within any buffer around these places."""
+        window, background = self.window, self.background
+        if self.buffer is None or not isinstance(window, Searched):
+            return window, background
+        domain = window.domain
+        reach = around(xy, self.buffer, domain.crs)
+        near = Searched(Domain(domain.covariates, as_area(reach.intersection(domain.window))))
+        if isinstance(background, Searched):
+            return near, near if background is window else Searched(near.domain, background.bias)
+        records = background.sample()
+        if (is_near := near.domain.in_window(records.xy)).sum() < 2:
+            raise ValueError(f"buffer={self.buffer:g} leaves none of the target group's records.")
+        return near, Listed(records.take(is_near), near.crs, near.class_names)
+
+
+class Survey(Remembering):
+    """Some usable `rows` in a setting. It knows nothing of files or estimators."""
+
+    def __init__(self, rows: Events, setting: Setting, design: Design | None = None) -> None:
+        self.rows, self.setting, self.mark = rows, setting, setting.mark
+        self.window, self.background = setting.near(rows.xy)
+        self.events, self.own_notes = rows, list[str]()
+        if self.mark is not None:
+            self._keep_marked(self.mark)
+        if setting.one_per_cell:
+            self._keep_one_per_cell()
+        if design is None or setting.buffer is not None:
+            listed = [self.background] if isinstance(self.background, Listed) else []
+            places = chain.from_iterable(source.blocks() for source in (self.window, *listed))
+            values = chain([rows.values], (block.values for block in places))
+            design = Design.of(self.window.class_names, values)
+        self.design = design
+
+    def selected(self, rows: Events) -> "Survey":
+        return Survey(rows, self.setting, self.design)
+
+    def groups(self, by: str) -> dict[Any, Events]:
+        """The rows for each value of a column, from which `selected` makes a survey."""
+        return self.rows.grouped(by)
+
+    def of_mark(self, mark: str) -> "Survey":
+        return Survey(self.rows, replace(self.setting, mark=mark), self.design)
 
     @property
     def n_events(self) -> int:
-        """The number of events: the rows kept, times their counts."""
-        return int(self._events.counts.sum())
-
-    @property
-    def covariates(self) -> Covariates:
-        """The layers; large files are cut to the window."""
-        return self.domain.covariates
+        return int(self.events.counts.sum())
 
     @property
     def crs(self) -> CRS | None:
-        """The CRS of the scene's coordinates and maps."""
-        return self.domain.crs
+        return self.window.crs
+
+    @property
+    def has_maps(self) -> bool:
+        return isinstance(self.window, Searched)
+
+    @property
+    def domain(self) -> Domain:
+        if not isinstance(self.window, Searched):
+            raise ValueError(
+                "This needs maps of the layers, and the scene was made from tables of their "
+                "values. Make it with SpatialScene(points, covariates)."
+            )
+        return self.window.domain
+
+    @property
+    def covariates(self) -> Covariates:
+        return self.domain.covariates
+
+    @property
+    def is_even(self) -> bool:
+        """Whether all of the window was searched alike."""
+        return self.background is self.window
+
+    @property
+    def has_records(self) -> bool:
+        """Whether the dummies are records, and no sample of the window."""
+        return not self.is_even and isinstance(self.background, Listed)
+
+    @cached_property
+    def marks(self) -> Array:
+        """The mark in each row of the events."""
+        return _numbers(self.events, str(self.mark))
 
     @property
     def notes(self) -> list[str]:
-        """Whatever was dropped, changed or assumed about the data, a sentence or two each."""
-        of_layers = (note for layer in self.covariates.layers.values() for note in layer.notes)
-        return list(dict.fromkeys([*self._notes, *of_layers, *self.cleaning.notes]))
+        layers = self.covariates.layers.values() if self.has_maps else ()
+        of_layers = (note for layer in layers for note in layer.notes)
+        notes = [*self.setting.notes, *self.own_notes, *of_layers, *self.cleaning_notes]
+        return list(dict.fromkeys(notes))
 
     @property
     def caution(self) -> str | None:
         """A warning, if the records are from a small part of layers that were given no window."""
-        domain = self.domain
-        if domain.has_window or not self._background.is_uniform:
+        if not self.has_maps or self.domain.has_window or not self.is_even or self.mark:
             return None
-        low, high = np.percentile(self._events.xy, [2, 98], axis=0)
-        margin, xy = (high - low) / 4, self._typical[0]
+        low, high = np.percentile(self.events.xy, [2, 98], axis=0)
+        margin, xy, bounds = (high - low) / 4, self.typical.xy, self.domain.bounds
         share = ((xy >= low - margin) & (xy <= high + margin)).all(axis=1).mean()
-        sides = np.subtract(domain.bounds[2:], domain.bounds[:2])
-        is_wide = (sides * middle_lengths(domain.bounds, self.crs)).max() > _LANDSCAPE
+        sides = np.subtract(bounds[2:], bounds[:2])
+        is_wide = (sides * middle_lengths(bounds, self.crs)).max() > _LANDSCAPE
         if share >= _REGIONAL_SHARES[not is_wide]:
             return None
         return (
@@ -80,95 +159,96 @@ class Survey:
         )
 
     @property
-    def typical(self) -> Array:
-        # The (layers, n) values at an even sample of the background.
-        return self._typical[1]
+    def typical(self) -> Places:
+        """A sample of the background."""
+        return self.background.once("typical", self.background.sample)
 
     @property
     def cleaning(self) -> Cleaning:
-        events = self._events
-        return self.once(
-            "cleaning",
-            lambda: Cleaning.of(
-                self._design, self._extremes, self.typical, events.values, events.counts
-            ),
-        )
+        return self._cleaning[0]
 
     @property
-    def domain(self) -> Domain:
-        return self._background.domain
+    def cleaning_notes(self) -> list[str]:
+        return self._cleaning[1]
 
-    @property
-    def background(self) -> Background:
-        return self._background
+    def folds(self, cell_size: float | None = None, *, n_colors: int = 4) -> ChessboardSplit:
+        return scene_board(self.window, self.events.expanded_xy, cell_size, n_colors)
 
-    @property
-    def design(self) -> Design:
-        return self._design
+    def encode(self, values: Array) -> Array:
+        return self.cleaning(self.design.encode(values))
 
-    @property
-    def events(self) -> Events:
-        return self._events
+    def draw(self, sampling: Sampling, *, with_window: bool = False) -> Sample:
+        """The events and their dummies, before any thinning; or the events and their marks."""
+        parts = {EVENT: self.events.expanded()}
+        if self.mark is None:
+            count = sampling.n_dummies
+            if count is None and sampling.method != "pixels":
+                count = self.background.count_for(self.n_events, sampling.appetite)
+            options = count, sampling.method, sampling.seed
+            parts[DUMMY] = self.background.draw(*options, corners=sampling.corners)
+        if with_window and self.has_records:
+            parts[WINDOW] = self.window.draw(FEW_ROWS if self.has_maps else None)
+        roles = np.repeat(list(parts), [len(part.xy) for part in parts.values()])
+        X = self.encode(np.hstack([part.values for part in parts.values()], dtype=float))
+        y = (roles == EVENT) * 1 if self.mark is None else np.repeat(self.marks, self.events.counts)
+        xy = np.vstack([part.xy for part in parts.values()])
+        return Sample(self.design.named(X), y, xy, self.crs, sampling=sampling, roles=roles)
 
-    def folds(self, cell_size: float | None = None, *, n_colors: int = 2) -> ChessboardSplit:
-        """A chessboard anchored at the window's lower-left corner.
+    @cached_property
+    def _cleaning(self) -> tuple[Cleaning, list[str]]:
+        typical, window = self.typical, self.window
+        # Only events teach a fit of marks, so among them a class is rare or a layer constant.
+        rows = typical if self.mark is None else self.events.expanded()
+        if not self.setting.clean:
+            return Cleaning.none(self.design, rows.values), []
 
-        By default the domain gets about 50 squares, or smaller ones where the events would fall
-        mostly on one colour.
-        """
-        return scene_board(self.domain, self._events.expanded_xy, cell_size, n_colors)
+        def of(*more: Places) -> Extremes:
+            cells = chain(window.blocks(), more) if window.is_small else [typical]
+            return Extremes.of(typical.values, cells, whole=window.is_small)
 
-    def with_events(self, events: Events) -> Self:
-        twin = copy(self)
-        twin._events, twin._results = events, {}
-        return twin
+        if self.has_maps:
+            extremes = self.background.once("extremes", of)
+        else:
+            extremes = of(typical, self.events.expanded())
+        where = "in the window" if self.mark is None else "at the events"
+        return Cleaning.of(self.design, extremes, rows.values, self.events, where)
 
-    def encode(self, values: Array) -> pd.DataFrame:
-        return self.cleaning(self._design.encode(values))
+    def _keep_marked(self, mark: str) -> None:
+        lacks = ~np.isfinite(_numbers(self.events, mark))
+        if (count := (~lacks).sum()) < _FEWEST_MARKS:
+            raise ValueError(f"{mark!r} needs at least {_FEWEST_MARKS} values; got {count}.")
+        if lacks.any():
+            self.events = self.events.without(lacks, f"no value in {mark}")
+            self.own_notes.append(
+                f"Left out {lacks.sum():,} of {len(lacks):,} rows that have no finite {mark!r}."
+            )
 
-    def draw(self, sampling: Sampling) -> Sample:
-        """The events and their dummies, before any thinning."""
-        dummy_xy, dummy_values = self._background.draw(
-            self.n_events,
-            sampling.n_dummies,
-            sampling.method,
-            sampling.seed,
-            corners=sampling.corners,
-        )
-        xy, values = self._events.expanded()
-        X = self.encode(np.hstack([values, dummy_values], dtype=float))
-        y = np.repeat([1, 0], [len(xy), len(dummy_xy)])
-        return Sample(X, y, np.vstack([xy, dummy_xy]), self.crs, sampling=sampling)
-
-    def once(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        """A result that depends on the survey alone, shared by every check that asks for it."""
-        return _once(self._results, key, work)
-
-    def once_for_layers(self, key: Hashable, work: Callable[[], Result]) -> Result:
-        """A result that does not depend on the events, so that subsets share it too."""
-        return _once(self._of_layers, key, work)
-
-    @property
-    def _typical(self) -> tuple[Array, Array]:
-        return self.once_for_layers("typical", lambda: self._background.draw(0, None, "halton", 0))
-
-    @property
-    def _extremes(self) -> Extremes:
-        whole = self._background.has_few_pixels
-        cells = self.domain.pixels() if whole else [self._typical]
-        return self.once_for_layers(
-            "extremes", lambda: Extremes.of(self.typical, cells, whole=whole)
-        )
+    def _keep_one_per_cell(self) -> None:
+        total, self.events = self.n_events, one_in_each_cell(self.events, self.domain.grid)
+        if self.n_events < total:
+            self.own_notes.append(
+                f"With one record a cell, the {total:,} records count as {self.n_events:,}. See "
+                "scene.dropped. Each subset or group is thinned on its own, from all its rows."
+            )
 
 
-def _once(results: dict[Hashable, Any], key: Hashable, work: Callable[[], Result]) -> Result:
-    if key not in results:
-        results[key] = work()
-    return results[key]
-
-
-def require_scene(scene: Any) -> None:
-    if not isinstance(scene, Survey):
+def survey_of(source: Any) -> Survey:
+    """The survey behind a scene, a fit or an analysis."""
+    if not isinstance(survey := getattr(source, "_survey", source), Survey):
         raise TypeError(
-            f"This needs a SpatialScene, such as fit.scene; got {type(scene).__name__}."
+            f"This needs a SpatialScene, a fit or an analysis; got {type(source).__name__}."
         )
+    return survey
+
+
+def _numbers(events: Events, name: str) -> Array:
+    require_column(events.points, name)
+    column = events.points[name].infer_objects()
+    if len(given := column.dropna().infer_objects()) and given.dtype.kind not in "biuf":
+        raise ValueError(
+            f"A mark must be numbers; {name!r} is of type {column.dtype}, with "
+            f"{listing(given.unique()[:3])}. For kinds of event, use compare_groups or fit_each."
+        )
+    values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    blank_missing(values, name, stated=None)
+    return values

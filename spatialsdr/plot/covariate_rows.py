@@ -6,10 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..inference.bootstrap import Bootstrap
-from ..inference.rates import Effects, GroupComparison
-from ..modelling.design import class_of
-from ..modelling.fit import Fit
+from ..inference.effects import Effects, GroupComparison
 from .style import (
     COLORS,
     DUMMY,
@@ -25,8 +22,9 @@ from .style import (
 _WIDEST = 100
 
 
-def loadings(result: Fit | Bootstrap, *, ax: Axes | None = None, most: int = 40) -> Axes:
+def loadings(result: Any, *, ax: Axes | None = None, most: int = 40) -> Axes:
     """Standardised loadings of the `most` weighty covariates; from a bootstrap, with intervals."""
+    result = getattr(result, "fit", result)
     table = result.loadings
     order = table.abs().max(axis=1).nlargest(most).index
     order = table.loc[order, "SP1"].abs().sort_values(kind="stable").index
@@ -93,7 +91,7 @@ def effects(result: Effects | GroupComparison, *, ax: Axes | None = None) -> Axe
         ax.plot(table["ratio"], heights, marker, color=color, markersize=4.5, label=literal(name))
     ax.axvline(1, color="black", linewidth=0.6)
     labels = [
-        f"{name}, against {class_of(row.against)}"
+        f"{name}, against {row.against.rpartition('=')[2]}"
         if row.against
         else f"{name}, + {float(f'{row.deviation:.2g}'):,g}"
         for name, row in first.iterrows()

@@ -7,10 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from .._messages import listing
+from ..inference.curves import LayerCurves, ResponseCurves
 from ..inference.dimension import Dimension
-from ..inference.layer_curves import LayerCurves
-from ..inference.response import ResponseCurves
-from .style import COLORS, DUMMY, EVENT, axes_or_new, literal, open_frame, ratio_axis
+from .style import COLORS, DUMMY, EVENT, axes_or_new, literal, open_frame
 
 _CRITERIA = {
     "cv": ("gain", "held-out gain per event"),
@@ -48,8 +47,11 @@ def response(curves: ResponseCurves, name: str = "SP1", *, ax: Axes | None = Non
     )
     ax.plot(curve["value"], curve["intensity"], color=COLORS[0])
     ax.axhline(1, color="black", linewidth=0.6)
-    ax.set(xlabel=name, ylabel="intensity / window's mean", yscale="log")
-    ratio_axis(ax.yaxis)
+    ax.set(
+        xlabel=name,
+        ylabel="intensity / window's mean",
+        ylim=(0, _HEADROOM * curve["intensity"].max()),
+    )
     open_frame(ax)
     return ax
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Mapping
 from io import BytesIO
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..inference.community import Community
+from ..inference.curves import LayerCurves, ResponseCurves
 from ..inference.diagnosis import Diagnosis
-from ..inference.layer_curves import LayerCurves
-from ..inference.response import ResponseCurves
-from ..modelling.fit import Fit
-from ..modelling.survey import Survey
+from ..modelling.fit import fit_of
+from ..modelling.survey import survey_of
 from ..spatial.domain import Domain
 from ..spatial.layers.covariates import Covariates
 from .curves import layer_curve, response
@@ -23,11 +23,12 @@ from .residuals import pair_correlation, unexplained
 from .style import literal, new_figure
 
 
-def predictor_maps(fit: Fit) -> Figure:
+def predictor_maps(fit: Any) -> Figure:
     """A map of each predictor, with the events on top."""
-    shape = height_over_width(fit.survey.domain.bounds, fit.survey.crs)
-    figure, axes = panels(len(fit.names), 2, 5.6, 0.7 + 4.5 * shape)
-    for ax, name in zip(axes, fit.names, strict=True):
+    fit = fit_of(fit, of_gradients=True)
+    shape, names = height_over_width(fit.survey.domain.bounds, fit.survey.crs), fit.gradients.names
+    figure, axes = panels(len(names), 2, 5.6, 0.7 + 4.5 * shape)
+    for ax, name in zip(axes, names, strict=True):
         predictor(fit, name, ax=ax)
     return figure
 
@@ -45,9 +46,9 @@ def habitat_maps(intensity: Covariates, suitability: Covariates, domain: Domain)
     return figure
 
 
-def covariates(source: Covariates | Survey, *, most: int = 40) -> Figure:
+def covariates(source: Any, *, most: int = 40) -> Figure:
     """A small map of each of the first `most` layers."""
-    layers = source if isinstance(source, Covariates) else source.covariates
+    layers = source if isinstance(source, Covariates) else survey_of(source).covariates
     names, shape = layers.names[:most], height_over_width(layers.bounds, layers.crs)
     figure, axes = panels(len(names), 3 if len(names) <= 15 else 5, 3.6, 0.6 + 2.5 * shape)
     for ax, name in zip(axes, names, strict=True):
@@ -57,7 +58,7 @@ def covariates(source: Covariates | Survey, *, most: int = 40) -> Figure:
     return figure
 
 
-def scatters(fits: Mapping[str, Fit]) -> Figure:
+def scatters(fits: Mapping[str, Any]) -> Figure:
     """Events against dummies, a panel for each named fit."""
     figure, axes = panels(len(fits), 2 if len(fits) in (2, 4) else 3, 4.4, 3.8)
     for ax, (name, fit) in zip(axes, fits.items(), strict=True):

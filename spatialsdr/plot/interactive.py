@@ -43,9 +43,9 @@ def explore(fit: Fit, tiles: str | None) -> Any:
     corners, legend = [[ymin, xmin], [ymax, xmax]], []
     xy = frame.pixel_xy()
     placed = np.isfinite(xy).all(axis=1)
-    values = np.full((len(fit.names), len(xy)), np.nan)
-    values[:, placed] = fit.predictors().values_at(xy[placed])
-    for name, cells in zip(fit.names, values, strict=True):
+    values = np.full((len(fit.gradients.names), len(xy)), np.nan)
+    values[:, placed] = fit.predictor_maps().values_at(xy[placed])
+    for name, cells in zip(fit.gradients.names, values, strict=True):
         limits = color_limits(cells)
         image = colormaps["viridis"](Normalize(*limits)(cells.reshape(frame.shape)), bytes=True)
         folium.raster_layers.ImageOverlay(

@@ -16,8 +16,8 @@ from pyproj import CRS
 from .._messages import listing
 from .._types import Array, Bounds
 from ..io.points import read_points
-from ..modelling.fit import Fit
-from ..modelling.survey import Survey
+from ..modelling.fit import fit_of
+from ..modelling.survey import survey_of
 from ..spatial.domain import Domain
 from ..spatial.geometry.crs import (
     as_crs,
@@ -39,7 +39,7 @@ _CHANGE_COLORS = {"kept": COLORS[0], "lost": COLORS[5], "gained": COLORS[6], "ne
 
 
 def layer(
-    source: Covariates | Survey,
+    source: Any,
     name: str | None = None,
     *,
     ax: Axes | None = None,
@@ -67,12 +67,12 @@ def layer(
     events : bool, scene or points
         Points to draw on top. True takes those of a `source` that is a scene.
     """
-    layers = source if isinstance(source, Covariates) else source.covariates
+    layers = source if isinstance(source, Covariates) else survey_of(source).covariates
     name = layers.names[0] if name is None else name
     single = layers.select(name)
     if single.categorical and (limits is not None or per is not None):
         raise ValueError(f"limits= and per= are for numbers; {name!r} holds classes.")
-    domain = Domain(single) if isinstance(source, Covariates) else source.domain
+    domain = Domain(single) if isinstance(source, Covariates) else survey_of(source).domain
     xy = (
         None
         if events is False or events is None
@@ -99,7 +99,7 @@ def layer(
 
 
 def predictor(
-    fit: Fit,
+    fit: Any,
     name: str = "SP1",
     *,
     ax: Axes | None = None,
@@ -107,9 +107,10 @@ def predictor(
     cmap: str = "viridis",
 ) -> Axes:
     """Map one sufficient predictor, with the events on top."""
-    if name not in fit.names:
-        raise ValueError(f"The fit has predictors {listing(fit.names)}; got {name!r}.")
-    ax = draw_layer(fit.predictors().select(name), fit.survey.domain, ax, cmap, name)
+    fit = fit_of(fit, of_gradients=True)
+    if name not in (names := fit.gradients.names):
+        raise ValueError(f"The fit has predictors {listing(names)}; got {name!r}.")
+    ax = draw_layer(fit.predictor_maps().select(name), fit.survey.domain, ax, cmap, name)
     ax.set_title(f"Sufficient predictor {name.removeprefix('SP')}", loc="left")
     if events:
         _draw_on_map(ax, fit.survey.events.xy, fit.survey.crs)
@@ -231,8 +232,8 @@ def shown_bounds(domain: Domain, grid: Grid) -> Bounds:
 def _places(events: Any, crs: CRS | None) -> Array:
     if isinstance(events, Covariates):
         raise ValueError("Layers hold no events, so events= must be a scene or points; got True.")
-    if isinstance(events, Survey):
-        return reproject(events.events.xy, events.crs, crs)
+    if hasattr(events, "_survey"):
+        return reproject(survey_of(events).events.xy, survey_of(events).crs, crs)
     points = read_points(events)
     return reproject(point_coordinates(points), as_crs(points.crs), crs)
 

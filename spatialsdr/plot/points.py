@@ -1,14 +1,16 @@
 """Events and dummies: on the map, on the chessboard, and in the space of the predictors."""
 
+from typing import Any
+
 import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from shapely.plotting import patch_from_polygon
 
-from ..modelling.fit import Fit
+from ..modelling.fit import fit_of
 from ..modelling.sample import Sample, Sampling
-from ..modelling.survey import Survey
+from ..modelling.survey import survey_of
 from ..spatial.sampling.folds import ChessboardSplit
 from .frame import frame_map
 from .maps import draw_events, map_axes
@@ -18,8 +20,9 @@ _FOLD_COLORS = ["#E6E6E6", "#8CC4E6", "#F6DDA8", "#9A9A9A"]
 _REMOVED = "#56B4E9"
 
 
-def sample(scene: Survey, sample: Sample | None = None, *, ax: Axes | None = None) -> Axes:
+def sample(scene: Any, sample: Sample | None = None, *, ax: Axes | None = None) -> Axes:
     """Map the events, the dummies, and any dummies that thinning removed."""
+    scene = survey_of(scene)
     sample, ax = scene.draw(Sampling()) if sample is None else sample, map_axes(ax, scene.domain)
     groups = {
         "thinned out": (sample.removed, _REMOVED),
@@ -34,11 +37,10 @@ def sample(scene: Survey, sample: Sample | None = None, *, ax: Axes | None = Non
     return ax
 
 
-def chessboard(
-    scene: Survey, board: ChessboardSplit | None = None, *, ax: Axes | None = None
-) -> Axes:
+def chessboard(scene: Any, board: ChessboardSplit | None = None, *, ax: Axes | None = None) -> Axes:
     """Map the folds, by default ``scene.folds()``, with the events on top."""
-    board, ax = scene.folds() if board is None else board, map_axes(ax, scene.domain)
+    scene = survey_of(scene)
+    board, ax = scene.folds(n_colors=2) if board is None else board, map_axes(ax, scene.domain)
     squares = board.polygons(scene.domain).explode()
     squares = squares[squares.geom_type == "Polygon"]
     patches = [patch_from_polygon(shapely.orient_polygons(square)) for square in squares.geometry]
@@ -52,15 +54,16 @@ def chessboard(
     return ax
 
 
-def scatter(fit: Fit, *, ax: Axes | None = None) -> Axes:
+def scatter(fit: Any, *, ax: Axes | None = None) -> Axes:
     """Events against dummies in the first two predictors; histograms if there is only one.
 
     These are the rows that were fitted, so they look further apart than new ones would.
     """
-    ax = axes_or_new(ax, 5, 4.5)
-    events, dummies = fit.scores[fit.sample.y == 1], fit.scores[fit.sample.y == 0]
+    fit, ax = fit_of(fit, of_gradients=True), axes_or_new(ax, 5, 4.5)
+    fit.require_dummies()
+    events, dummies = fit.scores[fit.sample.is_event], fit.scores[fit.sample.is_dummy]
     legend = {"dummies": DUMMY, "events": EVENT}
-    if len(fit.names) == 1:
+    if len(fit.gradients.names) == 1:
         bins = np.histogram_bin_edges(fit.scores, 40).tolist()
         ax.hist(dummies[:, 0], bins, density=True, color=DUMMY, alpha=0.6)
         ax.hist(events[:, 0], bins, density=True, color=EVENT, histtype="step", linewidth=1.8)

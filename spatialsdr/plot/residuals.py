@@ -15,7 +15,7 @@ _SPANS = (2, 20)
 
 def unexplained(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
     """Map where there are more events than the fit expects (red), and fewer (blue)."""
-    domain = result.domain
+    domain = result._domain
     values, grid = display_values(result.unexplained, domain)
     ax = map_axes(ax, grid)
     span = np.clip(np.exp(np.nanmax(np.abs(np.log(values)))), *_SPANS)

@@ -2,9 +2,9 @@
 
 from .algebra.directions import subspace_distance
 from .index.estimator import IndexModel
-from .machines.kernel import KernelWPSVM
+from .machines.kernel import KernelWPSVM, printed_kernel_wpsvm
 from .machines.psvm import PSVM
-from .machines.wpsvm import WPSVM
+from .machines.wpsvm import WPSVM, printed_wpsvm
 from .moments import DR, NNIR, SAVE, SIR, TSE
 
 __all__ = [
@@ -17,5 +17,7 @@ __all__ = [
     "WPSVM",
     "IndexModel",
     "KernelWPSVM",
+    "printed_kernel_wpsvm",
+    "printed_wpsvm",
     "subspace_distance",
 ]

@@ -1,7 +1,8 @@
 """What every estimator shares: its contract with scikit-learn, and its labels."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,27 +12,38 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._messages import require_count, tell
 from .._types import Array
+from .predictors import Predictors
 
 # Single precision is widened a block at a time, which spares a copy of a large raster.
 FLOATS = [np.float64, np.float32]
 
 
+@dataclass(frozen=True)
+class Needs:
+    """What an estimator asks of whoever makes its sample."""
+
+    #: The "usual" count, "many", or a "census" of the window, by which it alone is then whitened.
+    dummies: str = "usual"
+    #: The further arguments of its `fit`.
+    takes: tuple[str, ...] = ()
+    #: Whether it explains a measurement of the events, and so has no use for dummies.
+    mark: bool = False
+
+
 class Reducer(TransformerMixin, BaseEstimator, ABC):
     """Base of the transformers that learn predictors from events and dummies."""
 
-    #: Whether the dummies alone define the whitening, and so should cover the window densely.
-    whitens_by_window: ClassVar[bool] = False
-
     n_components: int
     n_components_: int
+    predictors_: Predictors
+
+    @property
+    def needs(self) -> Needs:
+        return Needs()
 
     @abstractmethod
     def _fit(self, X: Array, is_event: Array) -> None:
-        """Learn from validated rows, and set ``n_components_``."""
-
-    @abstractmethod
-    def _transform(self, X: Array) -> Array:
-        """Return the predictors of validated rows."""
+        """Learn from validated rows, and set ``predictors_`` and ``n_components_``."""
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn the sufficient predictors.
@@ -73,32 +85,20 @@ class Reducer(TransformerMixin, BaseEstimator, ABC):
         ndarray of shape (n, n_components_)
         """
         check_is_fitted(self, "n_components_")
-        rows = _plain_floats(X)
-        names = getattr(self, "feature_names_in_", None)
-        if rows is None or names is None or list(names) != list(getattr(X, "columns", ())):
-            rows = validate_data(self, X, dtype=FLOATS, reset=False)
-        return self._transform(rows)
+        return self.predictors_(validate_data(self, X, dtype=FLOATS, reset=False))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name the predictors SP1, SP2, ...; ``input_features`` is only checked."""
         check_is_fitted(self, "n_components_")
         # This is the public route to scikit-learn's check of the input names.
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        return np.array([f"SP{i + 1}" for i in range(self.n_components_)], dtype=object)
+        return np.array(self.predictors_.names, dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         tags.classifier_tags = ClassifierTags(multi_class=False)
         return tags
-
-
-def _plain_floats(X: Any) -> Array | None:
-    """The values of a table of finite floats. A map's blocks are such, and need no slower check."""
-    rows = X.to_numpy() if hasattr(X, "iloc") else None
-    if rows is None or rows.ndim != 2 or rows.dtype not in FLOATS or not rows.size:
-        return None
-    return rows if np.isfinite(rows).all() else None
 
 
 def _event_mask(labels: Array) -> Array:

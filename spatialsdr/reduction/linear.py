@@ -11,13 +11,13 @@ from .._types import Array
 from .algebra.directions import event_signs, leading_directions
 from .algebra.whitening import Whitening, fit_whitening, project
 from .base import Reducer
+from .predictors import Predictors
 
 
 class LinearReducer(Reducer):
     """Base of the estimators whose predictors are ``(X - mean_) @ components_.T``.
 
-    A subclass supplies its candidate matrix and says, by ``whitens_by_window``, which rows
-    define the whitening.
+    A subclass supplies its candidate matrix.
     """
 
     @abstractmethod
@@ -35,7 +35,7 @@ class LinearReducer(Reducer):
         return is_event
 
     def _fit(self, X: Array, is_event: Array) -> None:
-        whitening = fit_whitening(X[~is_event] if self.whitens_by_window else X)
+        whitening = fit_whitening(X[~is_event] if self.needs.dummies == "census" else X)
         candidate = self._candidate_matrix(X, is_event, whitening)
         spectrum, directions = self._directions(candidate, whitening, lambda: whitening.apply(X))
         basis = whitening.matrix @ directions
@@ -47,9 +47,7 @@ class LinearReducer(Reducer):
         self.components_ = basis.T
         self.eigenvalues_ = np.pad(spectrum, (0, X.shape[1] - len(spectrum)))
         self.n_components_ = basis.shape[1]
-
-    def _transform(self, X: Array) -> Array:
-        return project(X, self.mean_, self.components_.T)
+        self.predictors_ = Predictors.linear(self.mean_, basis)
 
 
 class PlacedReducer(LinearReducer):

@@ -9,6 +9,7 @@ from .._messages import require_count
 from .._types import Array
 from .algebra.directions import ABSOLUTE_ZERO, leading_directions
 from .algebra.whitening import Whitening
+from .base import Needs
 from .linear import LinearReducer, PlacedReducer
 
 # On a lattice, rounding of the coordinates must not choose between equally near neighbours.
@@ -20,7 +21,7 @@ DIFFERENCE_FLOOR = 1e-6
 class MomentReducer(LinearReducer):
     """Base of the estimators that need only the events, whitened by the window."""
 
-    whitens_by_window = True
+    needs = Needs("census")
 
     def __init__(self, n_components: int = 2) -> None:
         self.n_components = n_components
@@ -139,14 +140,14 @@ def directional_matrix(events: Array) -> Array:
 class NeighbourReducer(PlacedReducer):
     """Base of the estimators that also need to know where the events are."""
 
-    whitens_by_window = True
+    needs = Needs("census", ("coordinates",))
 
     def _differences(self, events: Array, is_event: Array) -> Array:
         positions = self._positions(len(is_event))
         if positions is None:
             raise ValueError(
                 f"{type(self).__name__} needs the coordinates of the rows; got None. "
-                "Call fit(X, y, coordinates=...) or scene.fit, or give fit_tables x and y."
+                "Call fit(X, y, coordinates=...) or scene.fit, with x and y in any tables."
             )
         return neighbour_differences(events, positions[is_event])
 

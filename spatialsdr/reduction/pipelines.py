@@ -1,6 +1,7 @@
 """Treating a lone estimator and a Pipeline that ends in one alike."""
 
-import inspect
+from dataclasses import replace
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,11 @@ from sklearn import config_context
 from sklearn.base import clone
 
 from .._types import Array
-from .algebra.whitening import redundant_columns
+from .base import Needs, Reducer
+from .predictors import Columns, Predictors
 
 
-def _steps(estimator: Any) -> list[tuple[str, Any]]:
+def steps_of(estimator: Any) -> list[tuple[str, Any]]:
     """Each step with the prefix that routes an argument of `fit` to it."""
     if not hasattr(estimator, "steps"):
         return [("", estimator)]
@@ -20,12 +22,22 @@ def _steps(estimator: Any) -> list[tuple[str, Any]]:
         (f"{name}__{prefix}", step)
         for name, inner in estimator.steps
         if inner not in (None, "passthrough")
-        for prefix, step in _steps(inner)
+        for prefix, step in steps_of(inner)
     ]
 
 
 def final_step(estimator: Any) -> Any:
-    return _steps(estimator)[-1][1]
+    return steps_of(estimator)[-1][1]
+
+
+def needs_of(estimator: Any) -> Needs:
+    step = final_step(estimator)
+    return step.needs if isinstance(step, Reducer) else Needs()
+
+
+def selects(estimator: Any) -> bool:
+    """Whether an earlier step chooses among the columns."""
+    return any(hasattr(step, "get_support") for _, step in steps_of(estimator)[:-1])
 
 
 def require_estimator(estimator: Any) -> None:
@@ -34,48 +46,79 @@ def require_estimator(estimator: Any) -> None:
 
 
 def fit_copy(estimator: Any, X: pd.DataFrame, y: Array, **offers: Any) -> Any:
-    """Fit a clone, passing each offered argument to the steps whose `fit` names it."""
-    require_estimator(estimator)
-    arguments = {
-        prefix + name: value
-        for prefix, step in _steps(estimator)
-        for name, value in offers.items()
-        if name in inspect.signature(step.fit).parameters
-    }
+    """Fit a clone, and pass the last step those of the `offers` that it takes."""
+    prefix, takes = steps_of(estimator)[-1][0], needs_of(estimator).takes
+    arguments = {prefix + name: offers[name] for name in takes if offers.get(name) is not None}
     # With routing on, a Pipeline would refuse arguments that name their step.
     with config_context(enable_metadata_routing=False):
         return clone(estimator).fit(X, y, **arguments)
 
 
 def with_components(estimator: Any, count: int) -> Any:
-    return clone(estimator).set_params(**{_steps(estimator)[-1][0] + "n_components": count})
+    return clone(estimator).set_params(**{steps_of(estimator)[-1][0] + "n_components": count})
 
 
-def predictors_of(estimator: Any, X: pd.DataFrame) -> Array:
-    return np.asarray(estimator.transform(X))
+def last_inputs(fitted: Any, X: pd.DataFrame) -> Array:
+    """What the last step of a fitted estimator is given for these rows."""
+    return _through([step for _, step in steps_of(fitted)[:-1]], X.columns, X.to_numpy())
 
 
-def linear_basis(estimator: Any, X: pd.DataFrame) -> Array | None:
-    """The (p, k) matrix of a fitted estimator that is linear in X; None if it is not."""
-    if not hasattr(final_step(estimator), "components_"):
+def predictors_of(fitted: Any, X: pd.DataFrame, last: Predictors | None = None) -> Predictors:
+    """What an estimator that was fitted to X computes; or would, with another `last` step."""
+    steps = [step for _, step in steps_of(fitted)]
+    if last is None and type(steps[-1]).__module__.startswith(f"{__package__}."):
+        last = steps[-1].predictors_
+    if last is None:
+        count = _through(steps, X.columns, X.to_numpy()[:2]).shape[1]
+        last = Predictors.linear(np.zeros(count), np.eye(count))
+    elif not (steps := steps[:-1]):
+        return last
+    elif all(plain := [_as_columns(step) for step in steps]):
+        return last.after(reduce(Columns.then, filter(None, plain)), X.shape[1])
+    whole = replace(last, foreign=partial(_through, steps, X.columns))
+    return _if_linear(whole, X.to_numpy()) or whole
+
+
+def _through(steps: list[Any], names: pd.Index, X: Array) -> Array:
+    rows: Any = pd.DataFrame(X, columns=names, copy=False)
+    for step in steps:
+        rows = step.transform(rows)
+    return np.asarray(rows)
+
+
+def _as_columns(step: Any) -> Columns | None:
+    """A fitted selector or scaler as numbers. A scaler's subclass may transform in its own way."""
+    if hasattr(step, "get_support"):
+        return Columns.of(step.get_support())
+    if not type(step).__module__.startswith("sklearn.preprocessing."):
         return None
-    if not hasattr(estimator, "steps"):
-        return np.array(estimator.components_.T)
-    # Earlier steps may scale or select, so ask the whole Pipeline about one column at a time.
-    centre, spread = X.mean().to_numpy(), X.std().replace(0, 1).to_numpy()
-    probes = np.vstack([centre, centre + np.diag(spread)])
-    answers = predictors_of(estimator, pd.DataFrame(probes, columns=X.columns))
-    changes = answers[1:] - answers[0]
-    # Rounding must not give a loading to a column that a screen left out.
-    basis = np.where(np.abs(changes) > 1e-12, changes, 0) / spread[:, None]
-    rows = X.iloc[:: len(X) // 500 + 1]
-    expected = answers[0] + (rows.to_numpy() - centre) @ basis
-    return basis if np.allclose(predictors_of(estimator, rows), expected, atol=1e-6) else None
+    every, ends = np.ones(step.n_features_in_, bool), (-np.inf, np.inf)
+    match type(step).__name__:
+        case "StandardScaler":
+            centre, spread = step.mean_ if step.with_mean else 0, step.scale_
+        case "RobustScaler":
+            centre, spread = step.center_ if step.with_centering else 0, step.scale_
+        case "MinMaxScaler":
+            centre, spread, ends = -step.min_ / step.scale_, 1 / step.scale_, step.feature_range
+        case "MaxAbsScaler":
+            centre, spread, ends = 0, step.scale_, (-1, 1)
+        case _:
+            return None
+    ends = ends if getattr(step, "clip", False) else (-np.inf, np.inf)
+    return Columns.of(every, centre, 1 if spread is None else 1 / spread, ends)
 
 
-def closest_linear(X: Array, predictors: Array) -> tuple[Array, Array]:
-    """Standardised least-squares weights of X for each predictor, and the variance they explain."""
-    spread = np.where(redundant_columns(X)[0], np.inf, X.std(axis=0, ddof=1))
-    standard, centred = (X - X.mean(axis=0)) / spread, predictors - predictors.mean(axis=0)
-    weights = np.linalg.lstsq(standard, centred, rcond=1e-4)[0]
-    return weights, (standard @ weights).var(axis=0) / centred.var(axis=0)
+def _if_linear(predictors: Predictors, X: Array) -> Predictors | None:
+    """Ask about one column at a time, and check the answers on the rows and well beyond them."""
+    centre, spread = X.mean(axis=0), np.where(X.std(axis=0), X.std(axis=0), 1)
+    rows = X[:: len(X) // 500 + 1]
+    rows = np.vstack([rows, centre + 10 * (rows - centre)])
+    try:
+        with np.errstate(all="ignore"):
+            level, *moved = predictors(np.vstack([centre, centre + np.diag(spread)]))
+            answers = predictors(rows)
+    except ValueError:
+        # A step such as a logarithm, which has no value out there.
+        return None
+    linear = replace(Predictors.linear(centre, (moved - level) / spread[:, None]), offset=-level)
+    return linear if np.allclose(linear(rows), answers, atol=1e-6) else None

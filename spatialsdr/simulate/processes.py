@@ -6,13 +6,13 @@ import numpy as np
 from scipy import fft
 
 from .._messages import listing, require_count, require_length
+from .._sizes import MOST_ROWS
 from .._types import Array, Bounds
 from ..io.vectors import read_window
 from ..spatial.assembly import assemble_domain
 from ..spatial.domain import Domain
 from ..spatial.geometry.window import checked_bounds
 from ..spatial.layers.covariates import Covariates
-from ..spatial.sampling.events import MOST_EVENTS
 
 Seed = int | np.random.Generator
 _CORRELATIONS = {"exponential": lambda h: np.exp(-h), "gaussian": lambda h: np.exp(-(h**2) / 2)}
@@ -196,10 +196,8 @@ def _cell_weights(domain: Domain) -> Array:
 
 
 def _count(expected: float, per_draw: float, generator: np.random.Generator) -> int:
-    if require_length("expected", expected) > MOST_EVENTS:
-        raise ValueError(
-            f"A simulation may draw {MOST_EVENTS:,} points; this needs {expected:.3g}."
-        )
+    if require_length("expected", expected) > MOST_ROWS:
+        raise ValueError(f"A simulation may draw {MOST_ROWS:,} points; this needs {expected:.3g}.")
     return int(generator.poisson(expected / per_draw))
 
 

@@ -66,7 +66,7 @@ def realistic(
         cells = np.ravel_multi_index(intensity.grid.cells(xy), _SHAPE)
         _SPOILERS[spoiler](arrays, drivers[0], cells, generator)
     scene = SpatialScene(xy, Covariates.from_arrays(arrays, _BOUNDS))
-    basis = pd.DataFrame({"SP1": weights}).reindex(scene.design.columns, fill_value=0.0)
+    basis = pd.DataFrame({"SP1": weights}).reindex(scene._survey.design.columns, fill_value=0.0)
     return Simulation(scene, basis, Covariates.from_arrays({"log_intensity": truth}, _BOUNDS))
 
 

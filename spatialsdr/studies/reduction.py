@@ -11,8 +11,17 @@ from .. import simulate
 from ..inference.dimension import select_dimension
 from ..inference.evaluation import evaluate
 from ..modelling.sample import Sample
-from ..reduction import DR, SAVE, SIR, WPSVM, IndexModel, KernelWPSVM, subspace_distance
-from ..reduction.machines.printed import printed_kernel_wpsvm, printed_wpsvm
+from ..reduction import (
+    DR,
+    SAVE,
+    SIR,
+    WPSVM,
+    IndexModel,
+    KernelWPSVM,
+    printed_kernel_wpsvm,
+    printed_wpsvm,
+    subspace_distance,
+)
 from ..scene import SpatialScene
 from .replication import Replication, printed_figures
 

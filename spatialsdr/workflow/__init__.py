@@ -1,1 +1,1 @@
-"""Whole analyses in one call, and their HTML reports."""
+"""Whole analyses in one call."""

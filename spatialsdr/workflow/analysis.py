@@ -9,32 +9,29 @@ from typing import Any
 import pandas as pd
 from sklearn.pipeline import make_pipeline
 
-from .._display import Displayed, Prose
+from .._display import Prose
 from .._messages import require_count
+from .._parallel import Attempts
 from .._types import FilePath
-from ..fit import SceneFit
-from ..inference.attempts import Attempts
+from ..fit import Fitted, SceneFit, completed, held
 from ..inference.bootstrap import Bootstrap, bootstrap
+from ..inference.curves import LayerCurves, ResponseCurves, layer_curves, response_curves
 from ..inference.diagnosis import Diagnosis, diagnose
 from ..inference.dimension import Dimension, held_out_dimension
-from ..inference.evaluation import held_out_scores, steadiest
-from ..inference.importance import importance
-from ..inference.layer_curves import LayerCurves, layer_curves
-from ..inference.rates import Effects, effects
-from ..inference.response import ResponseCurves, response_curves
-from ..inference.shift import ShiftTest, shift_test
-from ..inference.summary import ALPHA, Findings
-from ..inference.terms import layer_names
+from ..inference.effects import Effects, effects
+from ..inference.evaluation import held_out_scores, importance, steadiest
+from ..inference.shift import ALPHA, ShiftTest, shift_test
 from ..io.writers import write_bytes
-from ..model import Model
-from ..modelling.recipe import Recipe
-from ..modelling.survey import require_scene
+from ..modelling.fit import Fit
+from ..modelling.model import Core
+from ..modelling.survey import survey_of
 from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
+from ..reduction.links.smooth import Link
 from ..reduction.pipelines import final_step
+from ..report.methods import methods_paragraph
+from ..report.summary import Findings
 from ..scene import SpatialScene
 from ..screening import HOLP, NEL, Combined
-from ..spatial.layers.covariates import Covariates
-from .methods import methods_paragraph
 
 # With more columns than the first, the second number of them is screened in before each fit.
 _MOST_COLUMNS, _SCREENED = 60, 20
@@ -42,18 +39,21 @@ _MOST_CURVES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Displayed):
+class Analysis(Fitted):
     """The result of `analyze`. A step that the scene did not allow is None.
+
+    Its predictors are those of the `fit`. Whatever else it maps, scores or saves comes from
+    `map_fit`.
 
     Attributes
     ----------
     fit : SceneFit
-        Of the `method` chosen.
+        The gradients, by the `method` chosen.
     method : str
-    model : Model
-        The fit's predictors, with the intensity and suitability of `map_fit`.
     map_fit : SceneFit
         KernelWPSVM's, unless an estimator was given or the `fit` predicts clearly better.
+    share : float
+        How much of the variance of the map's log intensity the gradients carry.
     test, test_given : ShiftTest
         Of all layers; and of the others, after any that were `given`.
     effects : Effects
@@ -64,11 +64,9 @@ class Analysis(Displayed):
         For a linear fit.
     curves : ResponseCurves
     layer_curves : LayerCurves
-        Of the `fit`, for at most 12 layers: those that its predictors follow most closely.
+        For at most 12 layers: the most important.
     diagnosis : Diagnosis
-        Of `map_fit`.
     importance : DataFrame
-        Of the layers in the kernel fit, where that was chosen or predicts clearly better.
     notes : list of str
         Why any step was left out.
     settings : dict
@@ -77,6 +75,7 @@ class Analysis(Displayed):
     fit: SceneFit
     method: str
     map_fit: SceneFit
+    share: float
     test: ShiftTest | None
     test_given: ShiftTest | None
     effects: Effects | None
@@ -90,18 +89,48 @@ class Analysis(Displayed):
     notes: list[str]
     settings: dict[str, Any]
 
-    @cached_property
-    def model(self) -> Model:
-        if self.map_fit is self.fit:
-            return self.fit.model
-        own = self.map_fit.model
-        return replace(own, reduction=self.fit.reduction, source=own.reduction)
+    def __post_init__(self) -> None:
+        vars(self).update(
+            _scene=self.fit.scene, _fit=self.map_fit._fit, _gradient_fit=self.fit._fit
+        )
 
     @property
-    def reading(self) -> Findings:
-        scores = None if self.comparison is None else self.comparison.loc[self.method]
+    def findings(self) -> dict[str, str]:
+        """Each question of the summary, with its answer."""
+        return self._reading.answers()
+
+    @property
+    def methods(self) -> Prose:
+        """A paragraph for a paper, with the settings that were used and the citations."""
+        return methods_paragraph(self)
+
+    def summary(self) -> Prose:
+        """The findings in plain words."""
+        return self._reading.as_prose(self.notes)
+
+    def to_html(
+        self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
+    ) -> Path:
+        """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
+        from ..report.page import analysis_page
+
+        page = analysis_page(self, self._reading, title)
+        return write_bytes(page.encode(), path, overwrite=overwrite)
+
+    @cached_property
+    def _core(self) -> Core:
+        return replace(self._fit.core, gradients=self.fit._gradients)
+
+    @cached_property
+    def _refitted_core(self) -> Core:
+        return replace(self._fit.refitted_core, gradients=self.fit._gradients)
+
+    @property
+    def _reading(self) -> Findings:
+        mapper = self._core.surface.method
+        scores = None if self.comparison is None else self.comparison.loc[mapper]
         return Findings(
-            self.fit,
+            self.fit._fit,
             self.test,
             self.dimension,
             scores,
@@ -111,38 +140,8 @@ class Analysis(Displayed):
             self.effects,
         )
 
-    @property
-    def findings(self) -> dict[str, str]:
-        return self.reading.answers()
-
-    @property
-    def methods(self) -> Prose:
-        """A paragraph for a paper, with the settings that were used and the citations."""
-        return methods_paragraph(self)
-
-    def summary(self) -> Prose:
-        """The findings in plain words."""
-        return self.reading.as_prose(self.notes)
-
-    def intensity(self) -> Covariates:
-        """The scene's expected events per unit area, from the `model`."""
-        return self.model.intensity(self.fit.scene.domain)
-
-    def suitability(self) -> Covariates:
-        """The scene's suitability from 0 to 1, from the `model`."""
-        return self.model.suitability(self.fit.scene.domain)
-
-    def to_html(
-        self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
-    ) -> Path:
-        """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
-        from .page import analysis_page
-
-        page = analysis_page(self, self.reading, title)
-        return write_bytes(page.encode(), path, overwrite=overwrite)
-
     def _heading(self) -> str:
-        return f"{self.method} gives {', '.join(self.fit.names)}"
+        return self._core.heading
 
     def _shown(self) -> pd.DataFrame | None:
         return self.comparison
@@ -152,7 +151,7 @@ class Analysis(Displayed):
 
 
 def analyze(
-    scene: SpatialScene,
+    scene: Any,
     estimator: Any = None,
     *,
     given: str | Iterable[str] = (),
@@ -178,35 +177,33 @@ def analyze(
     n_components : int, optional
         By default what `select_dimension` finds, and at least 1.
     n_resamples : int
-        For the intervals and the response curves.
+        For the intervals.
     cell_size : float, optional
         Of the chessboard.
     """
-    require_scene(scene)
+    survey = survey_of(scene)
+    scene = scene if isinstance(scene, SpatialScene) else scene.scene
     require_count("n_resamples", n_resamples, least=10)
     attempt = Attempts()
     shared: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
-    board = scene.folds(cell_size, n_colors=4)
-    on_board: dict[str, Any] = shared | {"cell_size": board.cell_size}
+    board = survey.folds(cell_size) if cell_size else attempt("Folds", survey.folds)
+    on_board: dict[str, Any] = shared | {"cell_size": board and board.cell_size}
 
-    def unfitted(
-        step: Any, *, screened: bool = len(scene.design.columns) > _MOST_COLUMNS
-    ) -> SceneFit:
-        whole = (
-            make_pipeline(Combined(_SCREENED, screens=[HOLP(), NEL()]), step) if screened else step
-        )
-        return SceneFit(scene, Recipe.default(whole, scene, seed=random_state))
+    def unfitted(step: Any, screened: bool = len(survey.design.columns) > _MOST_COLUMNS) -> Fit:
+        if screened:
+            step = make_pipeline(Combined(_SCREENED, screens=[HOLP(), NEL()]), step)
+        return Fit.default(survey, step, seed=random_state)
 
     index = unfitted(IndexModel(1))
-    test = attempt("Shift test", lambda: shift_test(scene, random_state=random_state))
-    test_given, known = None, layer_names(scene.design, given)
+    test = attempt("Shift test", lambda: shift_test(survey, random_state=random_state))
+    test_given, known = None, survey.design.layers_named(given)
     if known:
         test_given = attempt(
             "Test after the given layers",
-            lambda: shift_test(scene, given=known, random_state=random_state),
+            lambda: shift_test(survey, given=known, random_state=random_state),
         )
-    ratios = attempt("Effects", lambda: effects(scene))
-    dimension = attempt(
+    ratios = attempt("Effects", lambda: effects(survey))
+    dimension = board and attempt(
         "Dimension", lambda: held_out_dimension(index, board, ALPHA if test else 1, n_jobs)
     )
     found = max(dimension.n_components, 1) if dimension else 1
@@ -217,36 +214,34 @@ def analyze(
         "DR": unfitted(DR(count)),
         "KernelWPSVM": unfitted(KernelWPSVM(count, random_state=random_state)),
     }
-    method = "WPSVM"
+    method, mapper = "IndexModel", "KernelWPSVM"
     if estimator is not None:
-        rivals[method := type(final_step(estimator)).__name__] = unfitted(estimator, screened=False)
-    comparison = attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
-    mapper = method
-    if estimator is None and comparison is not None:
+        mapper = method = type(final_step(estimator)).__name__
+        rivals[method] = unfitted(estimator, screened=False)
+    comparison = board and attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
+    if board and estimator is None and comparison is not None:
         method = steadiest({name: rivals[name] for name in ("IndexModel", "WPSVM", "DR")}, board)
         mapper = steadiest({name: rivals[name] for name in ("KernelWPSVM", method)}, board)
-    fit = rivals[method].completed()
-    resampling = shared | {"n_resamples": n_resamples}
-    intervals = (
-        attempt("Intervals", lambda: bootstrap(fit, **resampling)) if fit.is_linear else None
-    )
-    curves = attempt("Response curves", lambda: response_curves(fit, **resampling | on_board))
-    closest = fit.correlations.abs().max(axis=1).nlargest(_MOST_CURVES).index
-    by_layer = attempt("Layer curves", lambda: layer_curves(fit, closest, **shared))
-    diagnosis = attempt("Diagnosis", lambda: diagnose(rivals[mapper], random_state=random_state))
-    lead = 0 if comparison is None else comparison["auc"]["KernelWPSVM"] - comparison["auc"][method]
-    weights = None
-    if lead > 0.01 or not fit.is_linear:
-        kernel = rivals["KernelWPSVM"] if fit.is_linear else fit
-        weights = attempt("Importance", lambda: importance(kernel, **on_board))
+
+    fit = completed(scene, rivals[method])
+    mapping = fit if mapper == method else held(scene, rivals[mapper])
+    intervals = None
+    if fit.is_linear:
+        intervals = attempt("Intervals", lambda: bootstrap(fit, n_resamples=n_resamples, **shared))
+    curves = board and attempt("Response curves", lambda: response_curves(fit, **on_board))
+    weights = board and attempt("Importance", lambda: importance(mapping, n_repeats=2, **on_board))
+    telling = mapping.correlations["SP1"].abs() if weights is None else weights.iloc[:, 0]
+    closest = telling.nlargest(_MOST_CURVES).index
+    by_layer = attempt("Layer curves", lambda: layer_curves(mapping, closest, **shared))
+    diagnosis = attempt("Diagnosis", lambda: diagnose(mapping, random_state=random_state))
     settings = {
         "estimator": " ".join(repr(fit.estimator).split()),
         "chosen": "by held-out AUC"
         if estimator is None and comparison is not None
         else "in advance",
         "intensity from": mapper,
-        "dummies": int((fit.sample.y == 0).sum()),
-        "chessboard square": board.cell_size,
+        "dummies": int(fit.sample.is_dummy.sum()),
+        "chessboard square": board and board.cell_size,
         "resamples": n_resamples,
         "block size": curves and curves.block_size,
         "seed": random_state,
@@ -254,7 +249,8 @@ def analyze(
     return Analysis(
         fit,
         method,
-        rivals[mapper],
+        mapping,
+        _carried_share(rivals[method], rivals[mapper]),
         test,
         test_given,
         ratios,
@@ -268,3 +264,12 @@ def analyze(
         attempt.reasons,
         settings,
     )
+
+
+def _carried_share(gradients: Fit, mapping: Fit) -> float:
+    """How closely a smooth function of the gradients follows the map's log intensity."""
+    if gradients is mapping:
+        return 1.0
+    X = mapping.survey.encode(mapping.survey.typical.values)
+    along, mapped = gradients.learned.predictors(X), mapping.learned(X)
+    return float(1 - (mapped - Link.of_marks(along, mapped)(along)).var() / (mapped.var() or 1))

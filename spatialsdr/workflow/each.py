@@ -10,26 +10,25 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from .._messages import require_count, tell
-from .._parallel import run_each
+from .._parallel import Attempts, run_each
 from .._types import Array
-from ..fit import SceneFit
-from ..inference.attempts import Attempts
+from ..fit import held
 from ..inference.community import COLUMNS, Community
 from ..inference.evaluation import held_out_scores
 from ..inference.lattice import require_shift_count
-from ..inference.shift import N_SHIFTS, ShiftTester
-from ..inference.terms import layer_names
+from ..inference.shift import N_SHIFTS, ShiftTester, shift_test
 from ..inference.together import FEWEST_GROUPS, Together, condensing
-from ..modelling.recipe import Recipe
-from ..modelling.reduction import correlations
-from ..modelling.survey import require_scene
+from ..modelling.design import Design
+from ..modelling.fit import Fit
+from ..modelling.gradients import correlations
+from ..modelling.survey import Setting, Survey, survey_of
 from ..reduction.pipelines import require_estimator
 from ..scene import SpatialScene
 from ..spatial.sampling.events import Events
 
 
 def fit_each(
-    scene: SpatialScene,
+    scene: Any,
     by: str,
     estimator: Any,
     *,
@@ -66,44 +65,47 @@ def fit_each(
     >>> fit_each(sdr.datasets.load_gorillas(), "season", sdr.WPSVM()).table["n_events"].to_dict()
     {'dry': 275, 'rainy': 372}
     """
-    require_scene(scene)
+    scene = survey_of(scene)
     require_estimator(estimator)
-    groups = scene.events.grouped(by)
-    counts = pd.Series(
-        [events.counts.sum() for events in groups.values()], list(groups)
-    ).rename_axis(by)
+    surveys = {group: scene.selected(rows) for group, rows in scene.groups(by).items()}
+    counts = pd.Series([own.n_events for own in surveys.values()], list(surveys)).rename_axis(by)
     enough = (counts >= require_count("min_events", min_events, least=2)) & counts.index.notna()
     if not enough.any():
         raise ValueError(f"No {by!r} has min_events={min_events}; the largest has {counts.max()}.")
-    cell_size = scene.folds(cell_size).cell_size
+    if scene.setting.buffer is None:
+        cell_size = scene.folds(cell_size).cell_size
     # Drawn once for the largest group; the others take the first of them.
-    most = scene.background.generous_count(counts[enough].max())
-    scene.background.draw(0, most, "halton", random_state)
-    scenes = {group: scene.with_events(groups[group]) for group in counts.index[enough]}
-    recipes = (Recipe.default(estimator, own, seed=random_state) for own in scenes.values())
-    unfitted = list(map(SceneFit, scenes.values(), recipes))
+    scene.background.sample(counts[enough].max(), "many", seed=random_state)
+    scenes = {group: surveys[group] for group in counts.index[enough]}
+    unfitted = [Fit.default(own, estimator, seed=random_state) for own in scenes.values()]
     require_shift_count(n_shifts)
-    for note in scene.cleaning.notes:
+    for note in scene.cleaning_notes:
         tell(note)
-    setting_up, known = Attempts(), layer_names(scene.design, given)
+    setting_up, known = Attempts(), scene.design.layers_named(given)
     tester = setting_up(
         "shift test", lambda: ShiftTester(scene, n_shifts, random_state, given=known)
     )
     condenser = None if tester is None else condensing(tester)
     # Workers get the layers once, and of each group only what a fit needs.
-    none = np.arange(0)
-    bare = scene.with_events(scene.events.take(none, none))
-    work = partial(_one_group, bare, cell_size, tester, condenser, setting_up.reasons)
-    tasks = [
-        (replace(bare.events, xy=e.xy, values=e.values, counts=e.counts), fit.recipe)
-        for fit, e in ((fit, fit.survey.events) for fit in unfitted)
-    ]
+    work = partial(
+        _one_group,
+        scene.setting,
+        scene.design,
+        estimator,
+        random_state,
+        cell_size,
+        tester,
+        condenser,
+        setting_up.reasons,
+    )
+    tasks = [own.rows if scene.setting.one_per_cell else _bare(own.rows) for own in scenes.values()]
     results = run_each(work, tasks, n_jobs=n_jobs, label=f"Each {by}")
+
     fits, statistics = {}, {}
-    for group, fit, (_, reduction, own) in zip(scenes, unfitted, results, strict=True):
-        if reduction is not None:
-            fit.reduction, fit.estimator = reduction, reduction.estimator
-            fits[group] = fit
+    for group, fit, (_, fitted, own) in zip(scenes, unfitted, results, strict=True):
+        if fitted is not None:
+            fit.fitted_elsewhere = fitted
+            fits[group] = held(SpatialScene._of(fit.survey), fit)
         if own is not None:
             statistics[group] = own
     table = pd.DataFrame([row for row, *_ in results], counts.index[enough])
@@ -122,27 +124,38 @@ def fit_each(
     ]
     niche_table = pd.DataFrame(niches, table.index, gradients.names)
     window = scene.design.encode(tester.lattice.values)
-    by_layer, _ = correlations(scene.design, window.to_numpy(), function(window))
+    by_layer, _ = correlations(scene.design, window, function(window))
     likeness = pd.DataFrame(by_layer, pd.Index(scene.design.classes, name="layer"), gradients.names)
     return Community(table, fits, skipped, pvalue, gradients, likeness, niche_table)
 
 
+def _bare(rows: Events) -> Events:
+    none = rows.take(np.arange(0), np.arange(0))
+    return replace(none, xy=rows.xy, values=rows.values, counts=rows.counts)
+
+
 def _one_group(
-    bare: SpatialScene,
-    cell_size: float,
+    setting: Setting,
+    design: Design,
+    estimator: Any,
+    seed: int,
+    cell_size: float | None,
     tester: ShiftTester | None,
     condenser: Array | None,
     reasons: list[str],
-    task: tuple[Events, Recipe],
+    rows: Events,
 ) -> tuple[dict[str, Any], Any, Array | None]:
-    """A row of the table, the reduction and the statistics: a whole fit is costly to send back."""
-    scene = bare.with_events(task[0])
-    fit = SceneFit(scene, task[1])
+    """A row of the table, the estimator and the statistics: a whole fit is costly to send back."""
+    scene = Survey(rows, setting, design)
+    fit = Fit.default(scene, estimator, seed=seed)
     # Any estimator may be passed in, and so any error may come out.
     attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
-    if reduction := attempt("fit", lambda: fit.reduction):
+    if reduction := attempt("fit", lambda: fit.gradients):
         row |= {
-            f"{name} {column}": value for (name, column), value in fit.loadings.unstack().items()
+            f"{name} {column}": value
+            for (name, column), value in reduction.by_covariate(reduction.loadings)
+            .unstack()
+            .items()
         }
     board, condensed = scene.folds(cell_size), None
     scores = attempt("held-out score", lambda: held_out_scores({"": fit}, board, 1))
@@ -150,4 +163,13 @@ def _one_group(
         row |= scores.iloc[0][["auc", "auc_sd", "gain"]].to_dict()
     if tester and (shifted := attempt("shift test", lambda: tester.statistics(scene.events))):
         row["pvalue_alone"], condensed = tester.test(*shifted).pvalue, shifted[0] @ condenser
-    return row | {"reason": "; ".join([*attempt.reasons, *reasons]) or None}, reduction, condensed
+        if setting.buffer is not None:
+            own = attempt(
+                "shift test", lambda: shift_test(scene, given=tester.given, random_state=seed)
+            )
+            row["pvalue_alone"] = own.pvalue if own else np.nan
+    return (
+        row | {"reason": "; ".join([*attempt.reasons, *reasons]) or None},
+        reduction and fit.learned.estimator,
+        condensed,
+    )

@@ -32,7 +32,7 @@ def test_eight_equal_blocks_give_students_interval():
 
 
 def test_the_best_of_several_statistics_is_still_an_exact_test():
-    tester = ShiftTester(sdr.SpatialScene(uniform_points(50), plot_layers()), 99, 0)
+    tester = ShiftTester(sdr.SpatialScene(uniform_points(50), plot_layers())._survey, 99, 0)
     statistics, kept = np.random.default_rng(0).normal(size=(100, 6)), np.ones(100, bool)
     pvalues = [tester.test(np.roll(statistics, -row, axis=0), kept).pvalue for row in range(100)]
     np.testing.assert_allclose(np.sort(pvalues), np.arange(1, 101) / 100, atol=0.011)

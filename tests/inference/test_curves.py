@@ -38,7 +38,12 @@ def test_the_pair_correlation_is_spatstats_pcfinhom(bei):
 
     places = np.random.default_rng(0).uniform((0, 0), (1000, 500), (200_000, 2))
     pairs = PairCorrelation.of(
-        placed(bei.events.xy), placed(places), reach=100, bandwidth=2, n_simulations=39, seed=0
+        placed(bei._survey.events.xy),
+        placed(places),
+        reach=100,
+        bandwidth=2,
+        n_simulations=39,
+        seed=0,
     )
     pinned = pd.read_csv(PINNED / "pcfinhom.csv")
     own = np.interp(pinned["distance"], pairs.distances, pairs.table["correlation"])
@@ -60,7 +65,7 @@ def test_partial_curves_find_the_optimum_and_flatten_a_correlated_layer(layers):
 
 def test_a_class_is_its_share_of_events_over_its_share_of_area(gorillas):
     curves = sdr.layer_curves(gorillas.fit(sdr.SIR()), "vegetation")
-    events = gorillas.covariates.at(gorillas.events.xy)["vegetation"]
+    events = gorillas.covariates.at(gorillas._survey.events.xy)["vegetation"]
     window = gorillas.covariates.at(gorillas.sample(50_000).coordinates[len(events) :])
     shares = events.value_counts(normalize=True) / window["vegetation"].value_counts(normalize=True)
     observed = curves.table.set_index("value")["observed"]

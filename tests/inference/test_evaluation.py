@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from builders import plot_layers, preferring, uniform_points
-from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.metrics import roc_auc_score
 
 import spatialsdr as sdr
@@ -41,13 +40,10 @@ def test_a_symmetric_response_is_scored_through_the_link():
 def test_nothing_held_out_reaches_the_training_rows():
     seen = []
 
-    class Spy(TransformerMixin, BaseEstimator):
+    class Spy(sdr.NNIR):
         def fit(self, X, y, coordinates):
             seen.append(coordinates)
-            return self
-
-        def transform(self, X):
-            return X.to_numpy()[:, :1]
+            return super().fit(X, y, coordinates)
 
     points, board = uniform_points(300), sdr.ChessboardSplit(100)
     # Mirroring the events of one colour in x keeps them on it.
@@ -55,7 +51,8 @@ def test_nothing_held_out_reaches_the_training_rows():
     on_first = board.colors(points) == 0
     moved[on_first, 0] += 100 - 2 * (points[on_first, 0] % 100)
     for xy in (points, moved):
-        sdr.evaluate(sdr.SpatialScene(xy, plot_layers()), {"spy": Spy()}, cell_size=100, thin=True)
+        scene = sdr.SpatialScene(xy, plot_layers())
+        sdr.evaluate(scene, {"spy": Spy()}, cell_size=100, n_colors=2, thin=True)
     assert [set(board.colors(xy)) for xy in seen] == [{1}, {0}, {1}, {0}]
     assert np.array_equal(seen[0], seen[2])
     assert len(seen[0]) < 1000

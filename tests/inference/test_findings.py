@@ -9,11 +9,11 @@ import pytest
 from builders import PLOT, plot_layers, preferring, smooth, uniform_points
 
 import spatialsdr as sdr
-from spatialsdr.inference.leanings import Leanings
-from spatialsdr.inference.makeup import describe_makeup, likenesses
-from spatialsdr.inference.response import ResponseCurves
-from spatialsdr.inference.summary import Findings
-from spatialsdr.inference.whereabouts import describe_curve, describe_layer
+from spatialsdr.inference.curves import ResponseCurves
+from spatialsdr.report.leanings import Leanings
+from spatialsdr.report.makeup import describe_makeup, likenesses
+from spatialsdr.report.summary import Findings
+from spatialsdr.report.whereabouts import describe_curve, describe_layer
 
 pytestmark = pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
 MADE_OF = "What are they made of?"
@@ -25,7 +25,7 @@ def scene_of(arrays, log_intensity, count=600):
 
 
 def makeup(fit):
-    return describe_makeup("SP1", likenesses(fit, "SP1"))
+    return describe_makeup("SP1", likenesses(fit._fit, "SP1"))
 
 
 def test_words_follow_the_map_where_a_loading_has_the_other_sign():
@@ -51,8 +51,10 @@ def test_a_layer_of_classes_is_ranked_as_one_with_its_shares():
     arrays = {"a": smooth(0), "soil": np.where(smooth(1) > 0.5, "peat", "sand")}
     scene = scene_of(arrays, lambda v: 0.4 * v.a + 1.3 * (v.soil == "peat"))
     assert re.match(r"SP1 differs by soil .*highest in peat", makeup(scene.fit(sdr.WPSVM(1))))
-    shares = re.match(r"In soil, peat holds (\d+)% .*? on (\d+)%", describe_layer(scene, "soil"))
-    on_peat = (scene.covariates.at(scene.events.xy)["soil"] == "peat").mean()
+    shares = re.match(
+        r"In soil, peat holds (\d+)% .*? on (\d+)%", describe_layer(scene._survey, "soil")
+    )
+    on_peat = (scene.covariates.at(scene._survey.events.xy)["soil"] == "peat").mean()
     expected = 100 * on_peat, 100 * (smooth(1) > 0.5).mean()
     assert tuple(map(int, shares.groups())) == pytest.approx(expected, abs=1.5)
 
@@ -64,7 +66,7 @@ def test_a_kernel_fit_gives_a_peak_in_the_layers_own_units():
     assert "SP1 peaks at middling height" in summary and "densest where SP1 is high" in summary
     found = re.search(r"height of ([\d,]+) to ([\d,]+) hold (\d+)% .*? on (\d+)%", summary)
     low, high, events, area = (int(it.replace(",", "")) for it in found.groups())
-    at_events = scene.covariates.at(scene.events.xy)["height"]
+    at_events = scene.covariates.at(scene._survey.events.xy)["height"]
     assert 1050 < low < 1200 < high < 1350
     assert events == pytest.approx(100 * at_events.between(low, high).mean(), abs=0.6)
     assert area == pytest.approx(100 * ((height >= low) & (height <= high)).mean(), abs=1.5)
@@ -125,7 +127,7 @@ def answers_given(fit, *curves):
     table = pd.concat(it.assign(predictor=f"SP{at}") for at, it in enumerate(curves, 1))
     gains = pd.DataFrame({"improvement": 1.0, "improvement_se": 0.1}, index=[1, 2])
     dimension = SimpleNamespace(n_components=len(curves), table=gains)
-    return Findings(fit, None, dimension, None, ResponseCurves(table, 0.95, 125)).answers()
+    return Findings(fit._fit, None, dimension, None, ResponseCurves(table, 0.95, 125)).answers()
 
 
 @pytest.mark.parametrize(
@@ -145,7 +147,7 @@ def test_a_layer_that_only_the_predictor_follows_gets_no_direction():
     arrays = {"a": smooth(0), "echo": 0.6 * smooth(0) + 0.8 * smooth(1)}
     fit = scene_of(arrays, lambda v: 1.2 * v.a - 0.72 * v.echo).fit(sdr.SIR())
     rival = scene_of(arrays, lambda v: v.a + v.echo).fit(sdr.SIR())
-    rival.rows = fit.rows
+    rival._fit.rows = fit._fit.rows
     answers = answers_given(rival, RISING)
     assert re.match(r"SP1 rises with a \(.*\)\. It also resembles echo,", answers[MADE_OF])
     assert "echo" not in answers["Where are the events?"]
@@ -175,4 +177,4 @@ def test_clumps_and_empty_slivers_are_not_taken_for_a_choice_of_classes():
     on_peat = even[layers.at(even)["soil"] == "peat"]
     extras = np.empty((0, 2)), np.repeat(on_peat[:2], 60, axis=0), np.repeat(on_peat, 2, axis=0)
     fits = (sdr.SpatialScene(np.vstack([even, it]), layers).fit(sdr.SIR()) for it in extras)
-    assert [Leanings.of(fit, 125).responds("soil") for fit in fits] == [False, False, True]
+    assert [Leanings.of(fit._fit, 125).responds("soil") for fit in fits] == [False, False, True]

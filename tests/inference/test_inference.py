@@ -5,7 +5,7 @@ from sklearn.pipeline import make_pipeline
 
 import spatialsdr as sdr
 from spatialsdr import simulate
-from spatialsdr.inference.rotation import aligning, matching
+from spatialsdr.inference.bootstrap import aligning, matching
 from spatialsdr.inference.scores import boyce, gain
 
 

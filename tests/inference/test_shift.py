@@ -48,7 +48,7 @@ def test_the_mode_and_its_curvature_equal_those_of_dense_algebra():
 def test_shifted_sums_equal_moving_the_points():
     layers = simulate.gaussian_fields(1, shape=(64, 64))
     xy = simulate.thomas(300)
-    lattice = Lattice.of(sdr.SpatialScene(xy, layers))
+    lattice = Lattice.of(sdr.SpatialScene(xy, layers)._survey)
     spectra, shifts = lattice.spectra(lattice.values, mirrored=True), lattice.draw(19, 0)
     [sums] = lattice.shifted_sums(lattice.counts(xy), spectra, shifts)
     for row, column, total in zip(*np.unravel_index(shifts, lattice.torus), sums, strict=True):

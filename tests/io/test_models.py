@@ -1,8 +1,6 @@
-import json
 import pickle
 import tracemalloc
 import zipfile
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -18,7 +16,6 @@ from sklearn.pipeline import Pipeline, make_pipeline
 import spatialsdr as sdr
 from spatialsdr import screening
 from spatialsdr.io.models.archive import sealed
-from spatialsdr.io.models.encoding import CLASSES, decode, encode
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::spatialsdr.DataWarning")
 FROZEN = sorted((Path(__file__).parents[1] / "saved").glob("format-*/*.sdr"))
@@ -50,13 +47,15 @@ def test_files_of_every_format_still_predict(file):
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-9, atol=1e-9)
 
 
-def test_every_class_has_a_frozen_file_and_every_estimator_a_tag():
-    text = b"".join(members_of(file)["model.json"] for file in FROZEN).decode()
-    assert [tag for tag in CLASSES if f'"{tag}": {{' not in text] == []
-    public = [getattr(part, name) for part in (sdr, screening) for name in part.__all__]
-    # PSVM explains a mark, and so gives no model of where events are.
-    estimators = {kind for kind in public if hasattr(kind, "fit_transform")} - {sdr.PSVM}
-    assert estimators <= set(CLASSES.values())
+@pytest.mark.parametrize("name", ["KernelWPSVM", "scaled"])
+def test_a_copy_of_a_format_1_file_predicts_alike_and_is_called_unsafe(name, tmp_path):
+    old = sdr.load_model(next(f for f in FROZEN if f.match(f"format-1/{name}.sdr")))
+    table = sites(30, 6)
+    for number in range(2):
+        with pytest.warns(sdr.DataWarning, match="reveals its sites"):
+            new = sdr.load_model(old.save(tmp_path / str(number)))
+        pd.testing.assert_frame_equal(new.predict(table), old.predict(table))
+        old = new
 
 
 STEPS = [
@@ -76,7 +75,11 @@ PRINTED = {"cost": 1, "weights": "uniform", "class_weight": None, "shrinkage": 0
 ESTIMATORS = [
     *(make_pipeline(step, sdr.SIR()) for step in STEPS),
     sdr.WPSVM(normalize=False, whiten=False, **PRINTED),
-    sdr.KernelWPSVM(n_landmarks=None, relevance=False, **PRINTED),
+    sdr.KernelWPSVM(kernel="gaussian", n_landmarks=20, relevance=False, **PRINTED),
+    make_pipeline(PCA(2), sdr.SIR()),
+    make_pipeline(
+        scaling.MinMaxScaler(clip=True), screening.SIS(3), sdr.KernelWPSVM(n_landmarks=20)
+    ),
     sdr.WPSVM(np.int64(1), weights=np.array([0.4, 0.5])),
     sdr.KernelWPSVM(n_landmarks=20, random_state=np.random.default_rng(1)),
     make_pipeline(
@@ -89,7 +92,13 @@ ESTIMATORS = [
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
 def test_options_and_pipelines_survive_saving(estimator, tmp_path):
-    model = fitted(estimator)
+    fit = sdr.SpatialScene.from_tables(EVENTS, BACKGROUND).fit(estimator)
+    model, sample = fit.model, fit.sample
+    np.testing.assert_allclose(fit.scores, fit.estimator.transform(sample.X), atol=1e-9)
+    if fit.is_linear:
+        far = 3 * sample.X - 2 * sample.X.mean()
+        own = fit._fit.learned.predictors(far.to_numpy())
+        np.testing.assert_allclose(own, fit.estimator.transform(far), atol=1e-9)
     loaded = sdr.load_model(model.save(tmp_path / "first"))
     pd.testing.assert_frame_equal(
         loaded.predict(BEYOND), model.predict(BEYOND), rtol=1e-9, atol=1e-9
@@ -100,25 +109,13 @@ def test_options_and_pipelines_survive_saving(estimator, tmp_path):
     assert b"sklearn" not in (tmp_path / "first").read_bytes()
 
 
-def test_plain_values_come_back_through_strict_json():
-    value = {1.5: (np.inf, -np.inf, np.nan), "float": [None, True, "=1"], "": {"tuple": 2**70}}
-    text = json.dumps(encode(value, None), allow_nan=False)
-    assert repr(decode(json.loads(text), None)) == repr(value)
-
-
-def test_other_steps_are_refused_and_leave_the_old_file(path):
+def test_other_steps_and_the_exact_kernel_are_refused_and_leave_the_old_file(path):
     before = path.read_bytes()
-    own_sir, own_scaler, own_pipeline = (
-        type("Own", (base,), {}) for base in (sdr.SIR, scaling.StandardScaler, Pipeline)
-    )
-    for estimator in (
-        make_pipeline(PCA(2), sdr.SIR()),
-        make_pipeline(own_scaler(), sdr.SIR()),
-        own_pipeline([("sir", sdr.SIR())]),
-        own_sir(),
-    ):
-        with pytest.raises(TypeError, match=r"no other step or subclass; got .*(PCA|Own)"):
-            fitted(estimator).save(path, overwrite=True)
+    for step in (scaling.PolynomialFeatures(), scaling.FunctionTransformer(np.log1p)):
+        with pytest.raises(TypeError, match="This one has another step"):
+            fitted(make_pipeline(step, sdr.SIR())).save(path, overwrite=True)
+    with pytest.raises(ValueError, match="give their sites away"):
+        fitted(sdr.printed_kernel_wpsvm()).save(path, overwrite=True)
     with pytest.raises(FileExistsError):
         fitted(sdr.DR()).save(path)
     assert path.read_bytes() == before
@@ -143,13 +140,11 @@ def test_a_cut_or_altered_file_is_refused(path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 99', "version 99.*newer spatialsdr"),
+        ('"version": 2', '"version": 99', "version 99.*newer spatialsdr"),
         ("spatialsdr model", "keras model", "does not name the format"),
-        ('"SIR"', '"pathlib.Path"', "no part of a model"),
-        ('"eigenvalues_"', '"transform"', "would replace SIR.transform"),
-        ('"eigenvalues_"', '"__class__"', "would replace"),
+        ('"smooth link"', '"pathlib.Path"', "no part of a model"),
+        ('"eigenvalues"', '"__class__"', "__class__"),
         ('"notes"', '"predict"', "predict"),
-        ('"mean_"', '"average_"', "mean_"),
     ],
 )
 def test_a_right_checksum_does_not_excuse_wrong_content(path, old, new, cause):
@@ -183,8 +178,9 @@ def test_sizes_are_checked_before_unpacking_and_before_writing(path, monkeypatch
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("arrays/zeros.npy", bytes(2**23))
     assert peak_while_refused(path, "unpacked file may take at most 1 MiB") < 2**21
-    with pytest.raises(ValueError, match="at most 1 MiB"):
-        replace(model, percentiles=np.zeros(2**18)).save(path, overwrite=True)
+    monkeypatch.setattr("spatialsdr.io.models.archive._MOST_BYTES", 2**10)
+    with pytest.raises(ValueError, match="the file may take at most"):
+        model.save(path, overwrite=True)
 
 
 def peak_while_refused(path, cause):

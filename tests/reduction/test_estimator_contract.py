@@ -38,7 +38,7 @@ def test_checks_outside_the_default_suite(estimator, check):
 def test_predictors_are_standard_and_higher_at_events(estimator, make_pattern):
     X, y = make_pattern()
     scores = estimator.fit_transform(X, y)
-    reference = scores[y == 0] if estimator.whitens_by_window else scores
+    reference = scores[y == 0] if estimator.needs.dummies == "census" else scores
     np.testing.assert_allclose(reference.mean(axis=0), 0, atol=1e-8)
     np.testing.assert_allclose(reference.std(axis=0, ddof=1), 1)
     assert (scores[y == 1].mean(axis=0) > scores[y == 0].mean(axis=0)).all()
@@ -61,7 +61,9 @@ def test_the_larger_label_is_the_event(make_pattern, labels):
     np.testing.assert_array_equal(DR().fit(X, np.array(labels)[y]).components_, expected)
 
 
-@pytest.mark.parametrize("model", [SIR(3), WPSVM(3, weights=[0.5]), KernelWPSVM(3, weights=[0.5])])
+@pytest.mark.parametrize(
+    "model", [SIR(3), WPSVM(3, weights=[0.5]), KernelWPSVM(3, kernel="gaussian", weights=[0.5])]
+)
 def test_zero_eigenvalues_give_no_direction(model, make_pattern, recwarn):
     assert model.fit_transform(*make_pattern()).shape == (1200, 1)
     assert model.n_components_ == np.count_nonzero(model.eigenvalues_) == 1
@@ -105,7 +107,7 @@ def test_identical_classes_have_no_direction(kind, make_pattern):
 )
 def test_bad_options_are_named_with_their_value(make_pattern, option, value):
     with pytest.raises(ValueError, match=f"^{option}.* must be") as caught:
-        KernelWPSVM(**{option: value}).fit(*make_pattern(60))
+        KernelWPSVM(kernel="gaussian", **{option: value}).fit(*make_pattern(60))
     assert f"got {value!r}" in str(caught.value)
 
 

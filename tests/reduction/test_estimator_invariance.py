@@ -97,7 +97,7 @@ def test_collinear_columns_share_the_smallest_loadings(linear_estimator, make_pa
     found = unshrunk(linear_estimator).fit_transform(layers, y)
     np.testing.assert_allclose(found, expected, atol=5e-3)
     linear_estimator.fit(layers, y)
-    scale = (layers[y == 0] if linear_estimator.whitens_by_window else layers).std(axis=0)
+    scale = (layers[y == 0] if linear_estimator.needs.dummies == "census" else layers).std(axis=0)
     dependence = np.array([1, -1, 0, 0, -1]) * scale
     np.testing.assert_allclose((linear_estimator.components_ * scale) @ dependence, 0, atol=1e-4)
     assert linear_estimator.eigenvalues_[4] == 0

@@ -6,10 +6,10 @@ from sklearn.linear_model import LogisticRegression
 
 import spatialsdr as sdr
 from spatialsdr.reduction.index.fitting import Candidate
-from spatialsdr.reduction.index.link import Link
-from spatialsdr.reduction.index.link_basis import link_basis
 from spatialsdr.reduction.index.logistic import HiddenField, Likelihood
 from spatialsdr.reduction.index.search import Search
+from spatialsdr.reduction.links.basis import link_basis
+from spatialsdr.reduction.links.smooth import Link
 
 
 @pytest.mark.parametrize("dimension", [1, 2, 3])
@@ -23,12 +23,13 @@ def test_link_gradient_matches_finite_differences(dimension):
 def test_link_is_a_ridge_logistic_regression_on_its_basis(make_pattern):
     X, y = make_pattern()
     link = Link.fit(X[:, :2], y)
-    features = link_basis(2)(link.whitening.apply(X[:, :2]).T).T
+    features = link_basis(2)(((X[:, :2] - link.mean) @ link.whitening).T).T
     peer = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10).fit(
         features, y
     )
-    np.testing.assert_allclose(link(X[:, :2]), peer.decision_function(features), atol=0.02)
-    assert link(np.array([[50.0, 0]])) == link(np.array([[X[:, 0].max(), 0]]))
+    expected = peer.decision_function(features) - np.log(y.sum() / (1 - y).sum())
+    np.testing.assert_allclose(link(X[:, :2]), expected, atol=0.02)
+    assert link(np.array([[50.0, 0]])) == link(np.array([[X[:, 0].max() + 0.5, 0]]))
 
 
 def test_link_ignores_rotation_of_the_predictors(make_pattern):

@@ -5,10 +5,10 @@ from scipy.stats import norm, rankdata
 from sklearn.metrics import roc_auc_score
 from sklearn.svm import SVC
 
-from spatialsdr.reduction import WPSVM, KernelWPSVM
-from spatialsdr.reduction.machines.leave_one_out import left_out_fits
-from spatialsdr.reduction.machines.ranks import HalfRanks
-from spatialsdr.reduction.machines.rising_link import RisingLink
+from spatialsdr.reduction import WPSVM, KernelWPSVM, printed_kernel_wpsvm
+from spatialsdr.reduction.links.rising import RisingLink
+from spatialsdr.reduction.machines.laplace import Regression, half_ranks
+from spatialsdr.reduction.predictors import Kernel
 
 BOTH = pytest.mark.parametrize("kernel", ["laplace", "gaussian"])
 
@@ -38,9 +38,7 @@ def test_exact_recipe_matches_the_formulas(make_pattern):
     directions *= np.sign((vectors @ directions)[y == 1].mean(axis=0))
     expected = (new_gram - gram.mean(axis=0)) @ (vectors / values) @ directions * np.sqrt(n - 1)
 
-    model = KernelWPSVM(
-        n_landmarks=None, relevance=False, shrinkage=0, cost=1, weights="uniform", class_weight=None
-    ).fit(X, y)
+    model = printed_kernel_wpsvm().fit(X, y)
     assert model.n_basis_ == n // 4
     assert model.bandwidth_ == pytest.approx(bandwidth)
     np.testing.assert_allclose(model.transform(new), expected, atol=1e-5)
@@ -48,8 +46,10 @@ def test_exact_recipe_matches_the_formulas(make_pattern):
 
 def test_landmarks_approximate_the_exact_kernel(make_pattern):
     X, y = make_pattern(600, 3)
-    exact = KernelWPSVM(1, n_landmarks=None, n_basis=40, bandwidth=2).fit_transform(X, y)
-    approximate = KernelWPSVM(1, bandwidth=2).fit_transform(X, y)
+    exact = KernelWPSVM(
+        1, kernel="gaussian", n_landmarks=None, n_basis=40, bandwidth=2
+    ).fit_transform(X, y)
+    approximate = KernelWPSVM(1, kernel="gaussian", bandwidth=2).fit_transform(X, y)
     # The predictors have unit variance, and single outliers lie far from every landmark.
     assert np.sqrt(np.mean((approximate - exact) ** 2)) < 0.01
 
@@ -79,7 +79,7 @@ def test_the_seed_picks_the_landmarks(make_pattern, kernel):
 
 def test_exact_kernel_is_refused_on_many_rows(make_pattern):
     with pytest.raises(ValueError, match=r"at most 5,000 rows; got 5,001\. Use n_landmarks=256"):
-        KernelWPSVM(n_landmarks=None).fit(*make_pattern(5001))
+        KernelWPSVM(kernel="gaussian", n_landmarks=None).fit(*make_pattern(5001))
 
 
 def test_bandwidth_is_positive_when_most_pairs_coincide():
@@ -104,58 +104,61 @@ def test_relevance_finds_one_curved_response_among_twenty_covariates(kernel):
     assert without < {"gaussian": 0.62, "laplace": 0.68}[kernel]
 
 
-def test_with_every_row_a_landmark_sp1_is_a_weighted_kernel_ridge_regression(make_pattern):
-    X, y = make_pattern(120, offset=0)
-    model = KernelWPSVM(1, relevance=False).fit(X, y)
-    rows = model._standardize(X)
-    gram = np.exp(-cdist(rows, rows, "cityblock") / model.bandwidth_)
-    costs = np.where(y, 0.65 / y.sum(), 0.35 / (1 - y).sum())
-    terms = np.stack([rows, rows**2])
-    gaps = (terms[:, y == 1].mean(1) - terms[:, y == 0].mean(1)) ** 2 / terms[:, y == 0].var(1)
-    ridge = 0.25 / np.sqrt(gaps.sum(axis=0).max()) / y.sum() ** 0.7
-    # The dual form, bordered for the intercept.
-    system = np.pad(gram + np.diag(ridge / costs), (0, 1), constant_values=1)
-    system[-1, -1] = 0
-    fit = gram @ np.linalg.solve(system, np.append(2 * y - 1, 0))[:-1]
-    expected = (fit - fit.mean()) / fit.std(ddof=1)
-    np.testing.assert_allclose(model.transform(X)[:, 0], expected, atol=2e-3)
+def ridge_solution(kernel, rows, y, costs, ridge):
+    features = np.c_[np.exp(-cdist(rows, kernel.landmarks, "cityblock")), np.ones(len(rows))]
+    gram = np.exp(-cdist(kernel.landmarks, kernel.landmarks, "cityblock"))
+    penalty = np.pad(ridge * (gram + 1e-4 * np.eye(len(gram))), (0, 1))
+    weighted = features.T * costs
+    return features, np.linalg.solve(weighted @ features + penalty, weighted @ (2 * y - 1))
 
 
-def test_left_out_fits_equal_refits_without_the_row_and_its_landmark():
+def test_sp1_is_a_weighted_ridge_regression_and_a_step_is_near_a_refit(make_pattern):
+    X, y = make_pattern(400, offset=0)
+    model = KernelWPSVM(1, n_landmarks=40).fit(X, y)
+    own = model.predictors_
+    rows, copies = own.curves(own.columns(X)), np.random.default_rng(0).poisson(9, (1, 400)) / 9
+
+    def fitted(weights):
+        costs = weights * np.where(y, 0.65 / (weights @ y), 0.35 / (weights @ (1 - y)))
+        features, solution = ridge_solution(own.kernel, rows, y, costs, model._machine.ridge)
+        return features @ solution - (features @ solution).mean()
+
+    plain, again = fitted(np.ones(400)), fitted(copies[0])
+    np.testing.assert_allclose(model.transform(X)[:, 0], plain / plain.std(ddof=1), atol=1e-8)
+    [step] = model.reweighted(X, y, copies, is_window=np.zeros(400, bool))
+    miss = step(X)[:, 0] * plain.std(ddof=1) - again
+    assert miss.std() < 0.25 * (again - plain).std()
+
+
+def test_left_out_fits_equal_refits_without_the_row():
     generator = np.random.default_rng(0)
-    X, landmarks = generator.normal(size=(30, 2)), np.array([4, 17, 0, 29, 8])
-    labels, costs = generator.choice([-1.0, 1], 30), generator.uniform(0.5, 2, 30)
-    kernel = np.exp(-cdist(X, X[landmarks], "cityblock"))
-    features, penalty = np.c_[kernel, np.ones(30)], np.pad(kernel[landmarks], (0, 1))
-    reference, factors = features[10:].mean(axis=0), np.array([1.0, 6])
-
-    def solution(factor, without):
-        rows, kept = np.arange(30) != without, np.append(landmarks != without, True)
-        weighted = features.T * costs * rows
-        system = (weighted @ features + factor * penalty)[np.ix_(kept, kept)]
-        return np.eye(6)[:, kept] @ np.linalg.solve(system, (weighted @ labels)[kept])
-
-    expected = [
-        [(features[i] - reference) @ solution(f, i) + reference @ solution(f, -1) for f in factors]
-        for i in range(30)
-    ]
-    found = left_out_fits(
-        features,
-        labels,
-        costs,
-        curvature=features.T * costs @ features,
-        penalty=penalty,
-        factors=factors,
-        landmarks=landmarks,
-        reference=reference,
+    X, y = generator.normal(size=(30, 2)), generator.random(30) < 0.4
+    kernel, costs = (
+        Kernel(generator.normal(size=(5, 2))),
+        np.where(y, 0.65 / y.sum(), 0.35 / (~y).sum()),
     )
-    np.testing.assert_allclose(found, expected, atol=1e-10)
+
+    def left_out(row, factor):
+        features, whole = ridge_solution(kernel, X, y, costs, 0.05 * factor)
+        _, part = ridge_solution(kernel, X, y, costs * (np.arange(30) != row), 0.05 * factor)
+        return features[row] @ part + features[~y].mean(axis=0) @ (whole - part)
+
+    found = Regression(kernel, X, y, np.zeros(30, bool), 0.05).left_out_fits(np.array([1.0, 6]))
+    np.testing.assert_allclose(found, [[left_out(i, f) for f in (1, 6)] for i in range(30)], 1e-8)
+
+
+@BOTH
+def test_no_landmark_is_a_row(make_pattern, kernel):
+    X, y = make_pattern(600)
+    own = KernelWPSVM(kernel=kernel).fit(X, y).predictors_
+    rows = own.curves(own.columns(X)) if own.curves else own.columns(X)
+    assert cdist(rows, own.kernel.landmarks).min() > 1e-3
 
 
 def test_half_ranks_lie_between_scores_and_ranks_and_indicators_span_two():
     generator = np.random.default_rng(0)
     X = np.c_[generator.lognormal(size=4000), generator.random(4000) < 0.01]
-    found = HalfRanks.of(X, np.ones(4000, dtype=bool))(X)
+    found = half_ranks(X, np.ones(4000, dtype=bool))(X)
     scores = ((X[:, 0] - X[:, 0].mean()) / X[:, 0].std()).clip(-4, 4)
     ranks = (rankdata(X[:, 0]) / 4000 - 0.5) * np.sqrt(12)
     np.testing.assert_allclose(found[:, 0], (scores + ranks) / 2, atol=0.05)
@@ -164,12 +167,12 @@ def test_half_ranks_lie_between_scores_and_ranks_and_indicators_span_two():
 
 @pytest.mark.parametrize("shift", [1.5, 0, -1])
 def test_the_link_finds_true_log_odds_and_always_rises(shift):
-    events = norm.ppf(np.arange(1, 102) / 102) + shift
-    link = RisingLink.fit(events, 500, norm.ppf(np.arange(1, 5001) / 5001))
+    events = norm.ppf(np.arange(1, 501) / 501) + shift
+    link = RisingLink.fit(events, norm.ppf(np.arange(1, 5001) / 5001))
     assert (np.diff(link(np.linspace(-9, 9, 200)[:, None])) > 0).all()
     if shift >= 0:
         at = np.linspace(-1, 2.5, 8)
-        expected = np.log(0.1) + shift * at - shift**2 / 2
+        expected = shift * at - shift**2 / 2
         np.testing.assert_allclose(link(at[:, None]), expected, atol=0.25)
 
 
@@ -181,12 +184,15 @@ def test_a_sample_of_many_dummies_ignores_their_order(make_pattern):
     np.testing.assert_allclose(first.transform(X[:99]), second.transform(X[:99]), atol=1e-6)
 
 
-def test_gaussian_options_choose_that_kernel_and_are_refused_by_the_other(make_pattern):
+def test_the_kernel_option_alone_chooses_the_kernel(make_pattern):
     X, y = make_pattern(100)
     assert KernelWPSVM(n_landmarks=9, relevance=False).fit(X, y).kernel_ == "laplace"
-    assert KernelWPSVM(weights=np.array([0.4, 0.5])).fit(X, y).kernel_ == "gaussian"
-    with pytest.raises(ValueError, match="Only the Gaussian kernel takes 'cost'"):
-        KernelWPSVM(kernel="laplace", cost=1).fit(X, y)
+    for option in ({"cost": 20}, {"n_weights": 20}, {"class_weight": None}, {"n_landmarks": None}):
+        with pytest.raises(
+            ValueError, match=f"Only the Gaussian kernel takes '{next(iter(option))}"
+        ):
+            KernelWPSVM(**option).fit(X, y)
+        assert KernelWPSVM(kernel="gaussian", **option).fit(X, y).kernel_ == "gaussian"
     with pytest.raises(ValueError, match=r"kernel must be .*; got 'rbf'"):
         KernelWPSVM(kernel="rbf").fit(X, y)
 

@@ -45,7 +45,9 @@ def test_effort_between_the_centres_of_the_cells_counts():
     xy = np.column_stack([RECORDS[:, 0] // 10 * 10 + 0.5, RECORDS[:, 1]])
     scene = sdr.SpatialScene(xy, LAYERS, bias=sdr.Covariates.from_arrays({"v": visits}, PLOT))
     blocks = visits.reshape(50, 10, 100, 10).mean(axis=(1, 3)).ravel()
-    np.testing.assert_allclose(scene.background.mean_effort(scene.domain.grid), blocks / 4)
+    np.testing.assert_allclose(
+        scene._survey.background.mean_effort(scene._survey.domain.grid), blocks / 4
+    )
     assert sdr.shift_test(scene, "b").pvalue < 0.05
     assert np.isfinite(scene.fit(sdr.SIR()).suitability().to_arrays()["suitability"]).all()
 
@@ -53,5 +55,5 @@ def test_effort_between_the_centres_of_the_cells_counts():
 def test_a_coarse_bias_layer_gives_each_cell_its_value():
     bias = sdr.Covariates.from_arrays({"visits": [[1, 2, 8, 4]]}, PLOT)
     scene = sdr.SpatialScene(RECORDS, LAYERS, bias=bias)
-    means = scene.background.mean_effort(scene.domain.grid).reshape(50, 100)
+    means = scene._survey.background.mean_effort(scene._survey.domain.grid).reshape(50, 100)
     assert (means == np.repeat([1, 2, 8, 4], 25) / 8).all()

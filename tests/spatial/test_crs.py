@@ -54,7 +54,7 @@ def test_layers_in_two_crss_in_either_order():
 
 def test_maps_are_as_fine_as_a_finer_layer_in_another_crs():
     fine = layer((-81.1, 9, -80.8, 9.2), 4326, "fine", smooth(1, (1000, 1500)))
-    grid = sdr.SpatialScene(points(), layer() | fine).domain.grid
+    grid = sdr.SpatialScene(points(), layer() | fine)._survey.domain.grid
     assert grid.crs.to_epsg() == 32617
     assert grid.cell_area**0.5 == pytest.approx(22.1, rel=0.01)
 
@@ -107,13 +107,15 @@ def test_moments_and_area_are_true_on_the_sphere():
         points(bounds, 4326), layer(bounds, 4326, values=np.repeat([[1], [0]], 50, 0))
     )
     assert scene.fit(sdr.SIR()).estimator.mean_ == pytest.approx([0.4226], abs=0.001)
-    assert scene.domain.area == pytest.approx(SPHERE.a**2 * np.pi / 3 * np.sin(np.pi / 3), rel=1e-3)
+    assert scene._survey.domain.area == pytest.approx(
+        SPHERE.a**2 * np.pi / 3 * np.sin(np.pi / 3), rel=1e-3
+    )
 
 
 def test_chessboard_squares_are_in_metres_at_every_latitude():
     bounds = (0, 0, 40, 70)
     scene = sdr.SpatialScene(points(bounds, 4326), layer(bounds, 4326))
-    squares = scene.folds(200_000).polygons(scene.domain)
+    squares = scene.folds(200_000).polygons(scene._survey.domain)
     whole = squares[squares.within(shapely.box(1, 1, 39, 69))]
     areas = [abs(SPHERE.geometry_area_perimeter(square)[0]) for square in whole.geometry]
     assert areas == pytest.approx([4e10] * len(whole), rel=0.01)

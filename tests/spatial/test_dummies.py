@@ -59,7 +59,7 @@ def test_without_a_window_dummies_fill_the_valid_footprint():
     scene = sdr.SpatialScene([[1, 1], [2, 2]], sdr.Covariates.from_arrays({"a": values}, PLOT))
     assert dummies(scene.sample()).max(axis=0) == pytest.approx([800, 500], abs=2)
     assert len(dummies(scene.sample(method="pixels"))) == 80
-    assert scene.domain.area == 400_000
+    assert scene._survey.domain.area == 400_000
 
 
 def test_corners_and_seeds():

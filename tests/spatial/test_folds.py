@@ -38,7 +38,7 @@ def test_board_is_anchored_at_the_windows_corner(gorillas, bei):
 
 def test_a_fold_without_events_suggests_a_size_that_works():
     scene = sdr.SpatialScene(uniform_points(50, bounds=(0, 0, 99, 99)), plot_layers())
-    with pytest.raises(ValueError, match=r"give \[50, 0\]. Try cell_size=50"):
+    with pytest.raises(ValueError, match=r"give \[50, 0, 0, 0\]. Try cell_size=50"):
         sdr.evaluate(scene, {"SIR": sdr.SIR()}, cell_size=100)
     assert scene.folds().cell_size == 50
 
@@ -54,7 +54,7 @@ def test_grid_search_takes_coordinates_as_groups(bei):
 
 def test_drawn_squares_tile_the_window_and_agree_with_the_folds(gorillas):
     board = gorillas.folds()
-    squares = board.polygons(gorillas.domain)
+    squares = board.polygons(gorillas._survey.domain)
     assert squares.area.sum() == pytest.approx(gorillas.window.area)
     inner = shapely.get_coordinates(squares.representative_point())
     assert board.colors(inner).tolist() == squares["fold"].tolist()

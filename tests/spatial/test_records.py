@@ -27,7 +27,7 @@ def occupied(table):
 def test_one_record_a_cell_accounts_for_every_row_in_any_order():
     table = records().assign(count=2, reason="survey")
     table.loc[7, "x"] = -5
-    with pytest.warns(sdr.DataWarning, match="1,198 records of the whole table count as"):
+    with pytest.warns(sdr.DataWarning, match="1,198 records count as"):
         scene = sdr.SpatialScene(table, COARSE, one_per_cell=True)
     assert scene.n_events == len(scene.points) == occupied(scene.points) == occupied(table.drop(7))
     assert sorted([*scene.points.index, *scene.dropped.index]) == list(table.index)

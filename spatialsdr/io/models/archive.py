@@ -5,21 +5,21 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields
+from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ..._types import Array, FilePath
-from ...modelling.model import TableModel
+from ...modelling.model import Core
 from ..paths import existing, reading
 from ..writers import write_bytes
-from .encoding import decode, encode
+from .first_format import migrated
+from .parts import built, decode, encode
 
-FORMAT, VERSION = "spatialsdr model", 1
+FORMAT, VERSION = "spatialsdr model", 2
 _INDEX = "model.json"
 _MOST_BYTES = 256 * 2**20
 # Parsed JSON takes many times its size on disk.
@@ -27,29 +27,28 @@ _MOST_INDEX_BYTES = 16 * 2**20
 _DIGEST_LENGTH = 64
 
 
-def write_model(model: TableModel, path: FilePath, *, overwrite: bool) -> Path:
+def write_model(model: Core, path: FilePath, *, overwrite: bool) -> Path:
     """Write the file whole or not at all. The same model always gives the same bytes."""
-    arrays: dict[str, bytes] = {}
+    names: dict[bytes, str] = {}
 
     def store(array: Array) -> str:
-        name, stream = f"arrays/{len(arrays)}.npy", BytesIO()
-        np.lib.format.write_array(stream, array, version=(1, 0), allow_pickle=False)
-        arrays[name] = stream.getvalue()
-        return name
+        stream = BytesIO()
+        np.lib.format.write_array(stream, np.ascontiguousarray(array), (1, 0), allow_pickle=False)
+        return names.setdefault(stream.getvalue(), f"arrays/{len(names)}.npy")
 
-    plain = TableModel(**{field.name: getattr(model, field.name) for field in fields(TableModel)})
-    index = {"format": FORMAT, "version": VERSION, "model": encode(plain, store)}
-    members = {_INDEX: json.dumps(index, indent=1, allow_nan=False).encode()} | arrays
+    index = {"format": FORMAT, "version": VERSION, "model": encode(model, store)}
+    members = {_INDEX: json.dumps(index, indent=1, allow_nan=False).encode()}
+    members |= {name: content for content, name in names.items()}
     data = sealed(members)
     _require_size(_INDEX, len(members[_INDEX]), _MOST_INDEX_BYTES)
     _require_size("the file", len(data), _MOST_BYTES)
     return write_bytes(data, path, overwrite=overwrite)
 
 
-def read_model(path: FilePath) -> TableModel:
+def read_model(path: FilePath) -> Core:
     """Read a file that need not be trusted."""
     file = existing(path)
-    # A damaged file can make zipfile, json, numpy or an estimator raise almost anything.
+    # A damaged file can make zipfile, json or numpy raise almost anything.
     with reading(file, "a spatialsdr model", Exception):
         _require_size("the file", file.stat().st_size, _MOST_BYTES)
         data = file.read_bytes()
@@ -57,11 +56,11 @@ def read_model(path: FilePath) -> TableModel:
         index = _index(members)
         if data[-_DIGEST_LENGTH:] != _digest(data[:-_DIGEST_LENGTH]):
             raise ValueError("its checksum is wrong, so it was cut or altered after it was saved.")
-        # Each array is handed out once, so that repeating a name cannot multiply the memory.
-        model = decode(index["model"], lambda name: _array(members.pop(name)))
+        # Each array is made once, so that repeating a name cannot multiply the memory.
+        fetch = cache(lambda name: _array(members.pop(name)))
+        model: Core = decode(index["model"], fetch, migrated if index["version"] == 1 else built)
         # A model whose parts do not fit together should fail now, not halfway through a map.
-        columns = model.reduction.design.columns
-        model.log_intensity(pd.DataFrame([model.range.low], columns=columns))
+        model.outputs(["predictors", "members"], model.searched.limits)
     return model
 
 

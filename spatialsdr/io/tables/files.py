@@ -154,3 +154,7 @@ def typed_tables(
     if not tables:
         raise options.columns.absent([c for f in frames.values() for c in f.columns], path.name)
     return tables
+
+
+def read_table(source: Path, **options: object) -> pd.DataFrame:
+    return pd.read_csv(source)

@@ -8,22 +8,20 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..._messages import require_count
+from ..._sizes import FEW_ROWS, FITTED_ROWS
 from ..._types import Array
 from ..algebra.directions import leading_directions, subspace_distance
 from ..algebra.rows import canonical_key, draw_rows
 from ..algebra.whitening import Whitening, fit_whitening, standardization
+from ..base import Needs
 from ..linear import PlacedReducer
+from ..links.smooth import Link
 from ..moments import directional_matrix
 from .fitting import Candidate, orthonormal
-from .link import Link
 from .logistic import squares_of
 from .search import Table
 
 MOST_COMPONENTS = 6
-# The wide search sees at most so many events and dummies; the others then refine it.
-_SEARCH_EVENTS, _SEARCH_DUMMIES = 3000, 3000
-# Past this many events or dummies, clumping and not their number limits the accuracy.
-_MOST_OF_A_KIND = 100_000
 # A refit from a start adds or drops at most this many covariates.
 _WARM_CHANGES = 2
 
@@ -67,7 +65,7 @@ class IndexModel(PlacedReducer):
     """
 
     #: A likelihood gains from more dummies than the SVMs need, in the tails above all.
-    wants_more_dummies = True
+    needs = Needs("many", ("coordinates", "start"))
 
     def __init__(self, n_components: int = 2, *, select: bool = True) -> None:
         self.n_components = n_components
@@ -94,13 +92,14 @@ class IndexModel(PlacedReducer):
     def log_odds(self, X: ArrayLike) -> Array:
         """The log intensity at any rows of covariates, up to a constant."""
         check_is_fitted(self, "link_")
-        return self.link_(np.asarray(self.transform(X)))
+        return self.link_(np.asarray(self.transform(X))) + self._level
 
     def _fit(self, X: Array, is_event: Array) -> None:
         require_count("n_components", self.n_components, most=MOST_COMPONENTS)
         super()._fit(X, is_event)
         self.components_[:, ~self.support_] = 0
-        self.link_ = Link.fit(self._transform(X), is_event, self._positions(len(X)))
+        self._level = np.log(is_event.sum() / (~is_event).sum())
+        self.link_ = Link.fit(self.predictors_(X), is_event, self._positions(len(X)))
 
     def _candidate_matrix(self, X: Array, is_event: Array, whitening: Whitening) -> Array:
         """The mean outer product of the link's gradient, which orders the predictors."""
@@ -115,21 +114,18 @@ class IndexModel(PlacedReducer):
         key = canonical_key(standard, is_event)
         if positions is not None:
             # Drawn evenly along this key, a few dummies still cover the window evenly.
-            key = squares_of(positions, _SEARCH_DUMMIES // 4)[0] + key / (2 * np.abs(key).max() + 1)
+            key = squares_of(positions, FEW_ROWS // 4)[0] + key / (2 * np.abs(key).max() + 1)
 
-        def table(most_events: int, most_dummies: int) -> Table:
+        def table(most: int) -> Table:
             draw, kinds = np.random.default_rng(0), (is_event, ~is_event)
             rows = np.concatenate(
-                [
-                    draw_rows(np.flatnonzero(kind), key, most, draw)
-                    for kind, most in zip(kinds, (most_events, most_dummies), strict=True)
-                ]
+                [draw_rows(np.flatnonzero(kind), key, most, draw) for kind in kinds]
             )
             at = None if positions is None else positions[rows]
             return Table.of(standard[rows], correlation, is_event[rows], at)
 
         start, count = self._start, int(self.n_components)
-        whole = table(_MOST_OF_A_KIND, _MOST_OF_A_KIND)
+        whole = table(FITTED_ROWS)
         search = whole.search
         if start is not None and start.components_.shape == (count, X.shape[1]):
             loadings = start.components_.T[varies] / inverse_scale[varies, None]
@@ -137,7 +133,7 @@ class IndexModel(PlacedReducer):
             if len(fit.subset.columns) < len(varies):
                 fit = search.stepwise(fit, set(), _WARM_CHANGES)
         else:
-            fit = _cold_fit(table(_SEARCH_EVENTS, _SEARCH_DUMMIES), whole, count, self.select)
+            fit = _cold_fit(table(FEW_ROWS), whole, count, self.select)
         self.evidence_ = search.merit(fit) - fit.likelihood.baseline
         self.support_[varies[list(fit.subset.columns)]] = True
         basis = whitening.inverse[:, varies] @ (inverse_scale[varies, None] * search.loadings(fit))

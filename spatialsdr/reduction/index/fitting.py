@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._types import Array
 from ..algebra.whitening import COLLINEAR_VARIANCE
-from .link_basis import link_basis
+from ..links.basis import link_basis
 from .logistic import Expansion, Likelihood
 
 _MOST_STEPS = 40

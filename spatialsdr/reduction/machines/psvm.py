@@ -10,7 +10,7 @@ from sklearn.utils.validation import validate_data
 from ..._messages import listing, require_count, require_length
 from ..._types import Array
 from ..algebra.whitening import Whitening
-from ..base import FLOATS
+from ..base import FLOATS, Needs
 from ..linear import LinearReducer
 from ..svm import solve_weighted_svms
 
@@ -56,6 +56,8 @@ class PSVM(LinearReducer):
     >>> (10 * model.components_).round().astype(int)
     array([[ 7,  0, -7]])
     """
+
+    needs = Needs(mark=True)
 
     def __init__(
         self,

@@ -141,6 +141,19 @@ class WPSVM(LinearReducer):
         return singular_values**2, directions / np.linalg.norm(directions, axis=0)
 
 
+def printed_wpsvm(n_components: int = 2) -> WPSVM:
+    """Linear WPSVM as Datta (2019) prints it: λ = 1, 20 even weights, and no other refinement."""
+    return WPSVM(
+        n_components,
+        cost=1,
+        weights="uniform",
+        class_weight=None,
+        normalize=False,
+        shrinkage=0,
+        whiten=False,
+    )
+
+
 def scaled_normals(normals: Array, *, unit_in: Array | None) -> Array:
     """Divide each row of ``normals`` by the length of its ``unit_in`` row, if that is given."""
     if unit_in is None:

@@ -8,15 +8,13 @@ import shapely
 from scipy.stats import qmc
 
 from ..._messages import listing
+from ..._sizes import MOST_ROWS
 from ..._types import Array
 from ..domain import Domain
 from ..geometry.crs import lattice
 
 METHODS = ("halton", "sobol", "uniform", "pixels")
-MOST_DUMMIES = 20_000_000
 _MOST_VALUES = 1_000_000_000
-# So many quasi-random points give the window's moments to a thousandth of a deviation.
-_ENOUGH = 100_000
 _BATCH = 2**19
 _SMALLEST_VALID_SHARE = 1e-4
 
@@ -24,10 +22,6 @@ _SMALLEST_VALID_SHARE = 1e-4
 Effort = Callable[[Array], Array]
 # Places for (n, 2) points of the unit square.
 Proposal = Callable[[Array], Array]
-
-
-def default_count(n_events: int) -> int:
-    return min(max(4 * n_events, 2000), _ENOUGH)
 
 
 def draw_dummies(
@@ -91,7 +85,7 @@ def corner_dummies(domain: Domain) -> tuple[Array, Array]:
 
 
 def _refuse_oversize(count: int, domain: Domain, remedy: str) -> None:
-    most = min(MOST_DUMMIES, _MOST_VALUES // len(domain.covariates))
+    most = min(MOST_ROWS, _MOST_VALUES // len(domain.covariates))
     if count > most:
         raise ValueError(f"These layers allow at most {most:,} dummies; got {count:,}. {remedy}.")
 

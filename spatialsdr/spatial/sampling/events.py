@@ -1,8 +1,8 @@
 """Sorting the user's rows into events and dropped rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import geopandas as gpd
 import numpy as np
@@ -11,13 +11,22 @@ import shapely
 from pyproj import CRS
 
 from ..._messages import extent, listing, require_column, require_length, tell
+from ..._sizes import MOST_ROWS
 from ..._types import Array
 from ..domain import Domain
 from ..geometry.crs import as_crs, bounds_of, crs_name, reproject, same_crs, wrap_longitudes
 from .dummies import Effort
 from .snapping import snapped
 
-MOST_EVENTS = 20_000_000
+
+class Places(NamedTuple):
+    """(n, 2) coordinates, NaN where a table gave none, and the (layers, n) values there."""
+
+    xy: Array
+    values: Array
+
+    def take(self, rows: Array | slice) -> "Places":
+        return Places(self.xy[rows], self.values[:, rows])
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Events:
     dropped: gpd.GeoDataFrame
     given: Array
 
-    def take(self, kept: Array, dropped: Array) -> "Events":
+    def take(self, kept: Array, dropped: Array | slice = slice(None)) -> "Events":
         return Events(
             self.points.iloc[kept],
             self.xy[kept],
@@ -90,9 +99,19 @@ class Events:
     def expanded_xy(self) -> Array:
         return np.repeat(self.xy, self.counts, axis=0)
 
-    def expanded(self) -> tuple[Array, Array]:
+    def expanded(self) -> Places:
         """Coordinates and values, with each row repeated as often as it was counted."""
-        return self.expanded_xy, np.repeat(self.values, self.counts, axis=1)
+        return Places(self.expanded_xy, np.repeat(self.values, self.counts, axis=1))
+
+    def without(self, rows: Array, reason: str) -> "Events":
+        """With the rows of a mask moved to the dropped ones, as they were given."""
+        kept, dropped = self.take(np.flatnonzero(~rows)), self.dropped
+        if not rows.any():
+            return kept
+        gone = self.points[rows].set_crs(dropped.crs, allow_override=True)
+        gone[gone.geometry.name] = gpd.array.from_shapely(self.given[rows], dropped.crs)
+        gone = with_reasons(gone, reason)
+        return replace(kept, dropped=pd.concat([dropped, gone]) if len(dropped) else gone)
 
 
 def point_coordinates(points: gpd.GeoDataFrame) -> Array:
@@ -228,8 +247,8 @@ def _counts(points: gpd.GeoDataFrame, column: str | None) -> Array:
             f"Counts in {column!r} must be whole numbers, 0 or more; "
             f"got {listing(given[~whole], 3)}. Pass count=None to count each row once."
         )
-    if counts.sum() > MOST_EVENTS:
+    if counts.sum() > MOST_ROWS:
         raise ValueError(
-            f"A scene holds {MOST_EVENTS:,} events; {column!r} sums to {counts.sum():,.0f}."
+            f"A scene holds {MOST_ROWS:,} events; {column!r} sums to {counts.sum():,.0f}."
         )
     return counts.astype(np.intp)

@@ -12,8 +12,9 @@ from sklearn.model_selection import BaseCrossValidator
 from ..._messages import require_length
 from ..._types import Array
 from ..domain import Domain
-from ..geometry.crs import METRES_PER_DEGREE
+from ..geometry.crs import METRES_PER_DEGREE, is_geographic
 from ..layers.covariates import checked_coordinates
+from .background import Background
 
 _SQUARES = 50
 _MOST_POLYGONS = 1_000_000
@@ -152,15 +153,19 @@ class ChessboardSplit(BaseCrossValidator):
 
 
 def scene_board(
-    domain: Domain, events: Array, cell_size: float | None, n_colors: int
+    window: Background, events: Array, cell_size: float | None, n_colors: int
 ) -> ChessboardSplit:
     """The board for a scene; without a size, one that shares the events out fairly."""
-    side = float(f"{np.sqrt(domain.area / _SQUARES):.2g}") if cell_size is None else cell_size
+    if not window.is_placed or np.isnan(events).any():
+        raise ValueError(
+            "This holds out or resamples squares of the map, so every table needs x and y."
+        )
+    side = float(f"{np.sqrt(window.area / _SQUARES):.2g}") if cell_size is None else cell_size
     board = ChessboardSplit(
         side,
-        domain.window.bounds[:2],
+        window.corner,
         n_colors=n_colors,
-        geographic=domain.is_geographic,
+        geographic=is_geographic(window.crs),
         min_events=_FEWEST_EVENTS,
     )
     return (cell_size is None and board.balanced(events)) or board

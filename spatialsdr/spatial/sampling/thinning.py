@@ -1,11 +1,16 @@
-"""Thinning: of dummies where events are dense, and of any points that are too many."""
+"""Thinning: of dummies where events are dense, of records that share a cell, of too many points."""
+
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 from scipy.ndimage import gaussian_filter, map_coordinates
 from scipy.spatial import KDTree
 
 from ..._messages import require_length
 from ..._types import Array
+from ..geometry.grid import Grid
+from .events import Events
 
 _MOST_BINS = 4_000_000
 
@@ -65,3 +70,21 @@ def spread_sample(xy: Array, most: int) -> Array:
         return np.arange(len(xy))
     strips = np.floor((xy[:, 1] - xy[:, 1].min()) / (np.ptp(xy[:, 1]) or 1) * np.sqrt(most))
     return np.lexsort([xy[:, 1], xy[:, 0], strips])[np.arange(most) * len(xy) // most]
+
+
+def one_in_each_cell(events: Events, grid: Grid) -> Events:
+    """The record nearest to each cell's centre, counted once, whatever the order of the rows."""
+    rows, columns = grid.cells(events.xy)
+    cells = rows * grid.shape[1] + columns
+    off_centre = ((events.xy - grid.place(rows + 0.5, columns + 0.5)) ** 2).sum(axis=1)
+    # Rows at the same place are told apart by what they hold.
+    tied = pd.DataFrame(events.xy).duplicated(keep=False).to_numpy()
+    breaks = np.zeros(len(tied), dtype=np.uint64)
+    contents = events.points[tied].drop(columns=events.points.geometry.name).astype(str)
+    if contents.size:
+        breaks[tied] = pd.util.hash_pandas_object(contents, index=False)
+    order = np.lexsort([breaks, *events.xy.T, off_centre])
+    is_repeat = np.ones(len(cells), dtype=bool)
+    is_repeat[order[np.unique(cells[order], return_index=True)[1]]] = False
+    kept = events.without(is_repeat, "another record in its cell")
+    return replace(kept, counts=np.ones_like(kept.counts))

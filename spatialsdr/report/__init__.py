@@ -1,0 +1,1 @@
+"""Results in words, and as pages. Nothing here computes one."""
