@@ -8,15 +8,15 @@ import resource
 import shutil
 import signal
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
-from subprocess import Popen
 
 import numpy as np
 
 from spatialsdr.io.staging import remove_leftovers
 
-OPERATIONS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir", "subprocess.Popen"}
+OPERATIONS = {"os.rename", "os.remove", "os.rmdir", "os.mkdir"}
 
 
 def contents(folder, hidden=False):
@@ -25,15 +25,13 @@ def contents(folder, hidden=False):
     return {name.as_posix(): path.read_bytes() for name, path in shown.items()}
 
 
-def in_fork(work, fault):
-    """The exit status, once the fork and every process that it started have ended."""
-    ended, held = os.pipe()
+def in_fork(work, fault, scratch):
+    """The exit status. The fork's temporary files go to `scratch`, since a kill leaves them."""
     if not (pid := os.fork()):
         try:
-            os.setsid()
-            # Every descendant inherits standard output, so the pipe closes with the last.
-            os.dup2(held, 1)
-            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+            tempfile.tempdir = str(scratch.absolute())
+            for stream in (1, 2):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
             fault()
             status = work()
             os._exit(status if isinstance(status, int) else 0)
@@ -41,9 +39,6 @@ def in_fork(work, fault):
             os._exit(1)
         finally:
             os._exit(99)
-    os.close(held)
-    with os.fdopen(ended, "rb") as pipe:
-        pipe.read()
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
@@ -58,15 +53,12 @@ def full_disk(room, fatal=False):
 
 def on_each_operation(react):
     sys.addaudithook(lambda event, _: event in OPERATIONS and react())
-    # Waiting for the process that moves the files raises no audit event of its own.
-    wait = Popen.communicate
-    Popen.communicate = lambda *given, **named: (react(), wait(*given, **named))[1]
 
 
 def killed_at(number):
     left = iter(range(number))
     return lambda: on_each_operation(
-        lambda: next(left, None) is None and os.killpg(0, signal.SIGKILL)
+        lambda: next(left, None) is None and signal.raise_signal(signal.SIGKILL)
     )
 
 
@@ -75,9 +67,10 @@ def inject(work, folder, count, seed=0, read=contents):
     folder, rng = Path(folder), np.random.default_rng(seed)
     backup, log = folder.with_name("before"), folder.with_name("operations")
     shutil.copytree(folder, backup)
+    scratch = Path(tempfile.mkdtemp(prefix=".", dir=folder.parent))
     old = read(folder)
     with log.open("wb", buffering=0) as stream:
-        assert in_fork(work, lambda: on_each_operation(lambda: stream.write(b"."))) == 0
+        assert in_fork(work, lambda: on_each_operation(lambda: stream.write(b".")), scratch) == 0
     new, operations = read(folder), log.stat().st_size
     assert new != old
     sizes = [len(data) for data in contents(folder).values()]
@@ -91,14 +84,17 @@ def inject(work, folder, count, seed=0, read=contents):
     for kind, fault in faults:
         shutil.rmtree(folder)
         shutil.copytree(backup, folder)
-        status, left = in_fork(work, fault), read(folder)
-        assert left == new or (left == old and status != 0), (kind, status)
+        status, at_once = in_fork(work, fault, scratch), read(folder)
         if kind == "full":
-            assert status == (left == old)
+            assert status == (at_once == old)
             assert not list(folder.glob(".*"))
         remove_leftovers(folder)
-        assert read(folder) == left
+        left = read(folder)
+        assert left == new or (left == old and status != 0), (kind, status)
+        # Only a kill among the renames leaves anything to repair.
+        assert left == at_once or (kind == "killed" and left == old)
         assert not list(folder.glob(".*"))
-        tally[kind, "old" if left == old else "new"] += 1
+        tally[kind, "new" if left == new else "old" if left == at_once else "repaired"] += 1
     shutil.rmtree(backup)
+    shutil.rmtree(scratch)
     return tally

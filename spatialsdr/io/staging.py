@@ -2,23 +2,23 @@
 
 import json
 import os
+import platform
+import re
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from .._types import FilePath
-from . import renames
 
-_PREFIX, _LOCK, _PLAN = ".spatialsdr-partial-", "lock", "renames.json"
-_SECONDS_TO_LOCK = 0.2
+_PREFIX = ".spatialsdr-partial-"
+_MACHINE = f"{zlib.crc32(platform.node().encode()):x}"
+# Renames follow one another within moments, but a fit may leave its stage alone for days.
+_SECONDS_BETWEEN_RENAMES, _SECONDS_OF_WORK = 2, 7 * 24 * 3600
 # What GDAL, a GIS or SQLite keeps beside a file, and would take to describe its successor.
 _SIDE_FILES = (
     *(".aux.xml", ".aux", ".ovr", ".ovr.aux.xml", ".msk", ".msk.ovr", ".vat.dbf", ".vat.cpg"),
@@ -42,6 +42,16 @@ class Stage:
         """Where the new files are made."""
         return self.root / "new"
 
+    @property
+    def old(self) -> Path:
+        """Where the files that they replace are kept until all are in place."""
+        return self.root / "old"
+
+    @property
+    def plan(self) -> Path:
+        """The list of renames. While it exists they may be half done, and can be undone."""
+        return self.root / "renames.json"
+
     def targets(self) -> list[Path]:
         """Where they will go."""
         files = sorted(path for path in self.new.rglob("*") if path.is_file())
@@ -49,6 +59,8 @@ class Stage:
 
     def publish(self, stale: Iterable[Path] = ()) -> None:
         """Put the new files in place, and remove `stale` ones and old side files: all or none."""
+        if not self.old.is_dir():
+            raise OSError(f"{self.root} was removed while the new files were being made in it")
         folder, targets = self.root.parent, self.targets()
         replaced = [*targets, *stale]
         for path in replaced:
@@ -61,17 +73,42 @@ class Stage:
         if len(targets) == 1 and old <= {*targets}:
             Path.replace(*arrivals[0])
             return
-        departures = [(path, self.root / f"old-{n}") for n, path in enumerate(sorted(old))]
-        steps = [[str(p.relative_to(folder)) for p in step] for step in departures + arrivals]
+        steps = [(path, self.old / str(n)) for n, path in enumerate(sorted(old))] + arrivals
+        # Relative paths still hold if the folder is moved before it is repaired.
         draft = self.root / "draft.json"
-        draft.write_text(json.dumps(steps))
+        draft.write_text(json.dumps([[str(p.relative_to(folder)) for p in s] for s in steps]))
         _flush(draft)
-        _carry_out_detached(draft.rename(self.root / _PLAN))
+        draft.replace(self.plan)
+        try:
+            for source, target in steps:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.replace(target)
+        except OSError as error:
+            raise OSError(f"The new files could not be moved into place: {error}") from None
+        self.plan.unlink()
 
     def discard(self) -> None:
-        if (self.root / _PLAN).exists():
-            renames.undo(self.root / _PLAN)
+        """Undo any renames that were cut short, and remove the stage."""
+        if self.plan.exists():
+            for step in reversed(json.loads(self.plan.read_bytes())):
+                source, target = (self.root.parent / name for name in step)
+                if os.path.lexists(target) and not os.path.lexists(source):
+                    target.replace(source)
+            self.plan.unlink()
         shutil.rmtree(self.root, ignore_errors=True)
+
+    def is_abandoned(self) -> bool:
+        """Network disks have no locks, so its name says which process of which machine owns it."""
+        owner = re.match(r"(\w+)-(\d+)-", self.root.name.removeprefix(_PREFIX))
+        if owner is None or (owner[1] == _MACHINE and _has_ended(int(owner[2]))):
+            return True
+        seen = None
+        while self.plan.exists():
+            before, seen = seen, set(self.root.rglob("*"))
+            if seen == before:
+                return True
+            time.sleep(_SECONDS_BETWEEN_RENAMES)
+        return time.time() - self.root.stat().st_mtime > _SECONDS_OF_WORK
 
 
 @contextmanager
@@ -81,13 +118,14 @@ def staging(folder: Path) -> Iterator[Stage]:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         remove_leftovers(folder)
-        stage = Stage(folder / Path(tempfile.mkdtemp(prefix=_PREFIX, dir=folder)).name)
+        root = tempfile.mkdtemp(prefix=f"{_PREFIX}{_MACHINE}-{os.getpid()}-", dir=folder)
     except OSError as error:
         raise _unwritten(f"The folder {folder}", error) from error
+    stage = Stage(folder / Path(root).name)
     try:
-        with FileLock(stage.root / _LOCK):
-            stage.new.mkdir()
-            yield stage
+        stage.old.mkdir()
+        stage.new.mkdir()
+        yield stage
     finally:
         stage.discard()
         with suppress(OSError):
@@ -123,29 +161,22 @@ def remove_leftovers(folder: Path) -> bool:
     """Discard the stages of processes that were killed, and say whether there were any."""
     found = False
     for stage in map(Stage, list(folder.glob(f"{_PREFIX}*"))):
-        # A stage that is locked is in use, and one that cannot be opened is another user's.
+        # One that cannot be opened is another user's.
         with suppress(OSError):
-            if not stage.new.exists():
-                # Its owner may have made it just now.
-                time.sleep(_SECONDS_TO_LOCK)
-            with FileLock(stage.root / _LOCK, blocking=False):
+            if stage.is_abandoned():
+                stage.discard()
                 found = True
-            stage.discard()
     return found
 
 
-def _carry_out_detached(plan: Path) -> None:
-    command = [sys.executable, "-I", "-S", renames.__file__, str(plan.absolute())]
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, start_new_session=True
-    ) as process:
+def _has_ended(process: int) -> bool:
+    # On Windows, signal 0 is Ctrl-C and not a question.
+    if os.name == "posix":
         try:
-            complaint = process.communicate()[1]
-        finally:
-            # Even after Ctrl-C, since the stage is about to be discarded.
-            process.wait()
-    if process.returncode:
-        raise OSError(f"The new files could not be moved into place: {complaint.strip()}")
+            os.kill(process, 0)
+        except OSError as error:
+            return isinstance(error, ProcessLookupError)
+    return False
 
 
 def _flush(path: Path) -> None:

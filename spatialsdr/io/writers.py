@@ -1,5 +1,7 @@
 """GeoTIFF, GeoPackage, CSV and other files, each written whole or not at all."""
 
+import shutil
+import tempfile
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,7 +26,7 @@ def write_geotiff(layers: Covariates, target: FilePath, *, overwrite: bool = Fal
 
     with writing(target, overwrite=overwrite) as partial:
         create_geotiff(layers, partial)
-    return Path(target)
+    return Path(target).expanduser()
 
 
 def write_geopackage(
@@ -36,19 +38,23 @@ def write_geopackage(
 
     with (
         writing(target, DataLayerError, DataSourceError, overwrite=overwrite) as partial,
+        tempfile.TemporaryDirectory() as scratch,
         warnings.catch_warnings(),
     ):
+        # SQLite needs locks, which a network disk may lack, and pyogrio misreads some paths.
+        local = Path(scratch, "tables.gpkg")
         warnings.filterwarnings("ignore", "'crs' was not provided")
         for name, table in tables.items():
             fields = _distinct_fields(table)
             options = {"FID": _unused("fid", fields), "GEOMETRY_NAME": _unused("geom", fields)}
             stored = _storable(table.set_axis(fields, axis=1).set_geometry(table.geometry.name))
-            stored.to_file(partial, layer=name, driver="GPKG", index=False, layer_options=options)
+            stored.to_file(local, layer=name, driver="GPKG", index=False, layer_options=options)
             # GDAL finishes a layer as it closes the file, and is silent if that fails.
-            found = read_info(partial, layer=name)
+            found = read_info(local, layer=name)
             if found["features"] != len(table) or not found["capabilities"]["fast_spatial_filter"]:
                 raise IncompleteError
-    return Path(target)
+        shutil.copyfile(local, partial)
+    return Path(target).expanduser()
 
 
 def write_csv(table: pd.DataFrame, target: FilePath, *, overwrite: bool = False) -> Path:
@@ -61,7 +67,7 @@ def write_csv(table: pd.DataFrame, target: FilePath, *, overwrite: bool = False)
 def write_bytes(data: bytes, target: FilePath, *, overwrite: bool = False) -> Path:
     with writing(target, overwrite=overwrite) as partial:
         partial.write_bytes(data)
-    return Path(target)
+    return Path(target).expanduser()
 
 
 def _inert(cell: Any) -> Any:

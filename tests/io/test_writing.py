@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import time
 from pathlib import Path
 
 import geopandas as gpd
@@ -122,6 +123,51 @@ def test_a_stage_in_use_is_no_leftover():
         write_bytes(b"", "out/quick")
         stage.publish()
     assert set(contents("out", hidden=True)) == {"notes.txt", "slow", "quick"}
+
+
+def test_a_kill_at_each_step_is_repaired_by_the_next_write():
+    def write(text):
+        with staging(Path("out")) as stage:
+            for name in ("a", "b"):
+                (stage.new / name).write_text(text)
+            stage.publish()
+
+    write("old")
+    assert faults.inject(lambda: write("new"), "out", 12)["killed", "repaired"] >= 3
+
+
+def test_another_machines_stage_is_left_until_it_stalls_or_ages(monkeypatch):
+    monkeypatch.setattr("spatialsdr.io.staging._SECONDS_BETWEEN_RENAMES", 0)
+    busy, aged, cut = (Path(f"out/.spatialsdr-partial-far-{n}-a") for n in (4_000_001, 2, 3))
+    for stage in (busy, aged, cut):
+        stage.mkdir()
+    os.utime(aged, (time.time() - 30 * 86_400,) * 2)
+    (cut / "renames.json").write_text(json.dumps([["notes.txt", f"{cut.name}/kept"]]))
+    Path("out/notes.txt").rename(cut / "kept")
+    write_bytes(b"", "out/d")
+    assert {path.name for path in Path("out").iterdir()} == {busy.name, "notes.txt", "d"}
+
+
+def test_a_stage_that_was_removed_publishes_nothing():
+    with pytest.raises(OSError, match="was removed"), staging(Path("out")) as stage:
+        stage.discard()
+        write_bytes(b"", stage.new / "half")
+        stage.publish()
+    assert set(contents("out", hidden=True)) == {"notes.txt"}
+
+
+def test_returned_paths_exist_and_no_process_or_lock_is_needed(monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for needed in ("subprocess.Popen", "fcntl.flock"):
+        monkeypatch.setattr(needed, None)
+    fit = fitted()
+    paths = [
+        sdr.write_geotiff(cover(0), "~/maps!/a.tif"),
+        fit.to_geopackage("~/maps!/a;b.gpkg"),
+        fit.save("~/maps!/a.sdr"),
+    ]
+    assert {*paths, tmp_path / "maps!/a.tif.aux.xml"} == set((tmp_path / "maps!").iterdir())
+    assert sdr.read_covariates(paths[0]).categorical == ["cover"]
 
 
 def test_a_killed_demo_does_not_use_up_a_folder_name(monkeypatch):

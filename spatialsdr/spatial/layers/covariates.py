@@ -169,7 +169,7 @@ class Covariates(Displayed):
         """
         require_extra("xarray", "rioxarray")
         import xarray
-        from affine import Affine
+        from rasterio import Affine
 
         grid = self.grid
         dataset = xarray.Dataset({name: (("y", "x"), v) for name, v in self.to_arrays().items()})

@@ -127,7 +127,7 @@ class PolygonSource(Source):
         self._tree, self._fill = shapely.STRtree(self._polygons), fill
 
     def read(self, bands: Sequence[int], span: Span) -> Array:
-        from affine import Affine
+        from rasterio import Affine
         from rasterio.features import rasterize
 
         part = self.grid.part(*span)
