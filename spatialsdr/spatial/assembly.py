@@ -141,14 +141,15 @@ def _refuse_shifted_tables(covariates: Covariates, outline: BaseGeometry | None,
     """Catch tables of corners that were read as centres, by how the plot lies on them."""
     guessed = {name: layer for name, layer in covariates.layers.items() if layer.anchor_guessed}
     for grid in distinct_grids(guessed.values()):
-        half = np.abs([grid.transform[0], grid.transform[4]]) / 2
-        low, high = np.array(grid.bounds[:2]), np.array(grid.bounds[2:])
+        # In cells along the table's own axes, which may since have been turned.
+        places = xy if outline is None else shapely.get_coordinates(outline)
+        rows, columns = grid.fractional(places, covariates.crs)
+        cells, size = np.column_stack([columns, grid.shape[0] - rows]), np.flip(grid.shape)
         if outline is not None:
-            offsets = np.reshape(outline.bounds, (2, 2)) - [low, high]
-            shifted = np.allclose(offsets, half, rtol=0.02)
+            shifted = np.allclose([cells.min(axis=0), cells.max(axis=0) - size], 0.5, rtol=0.02)
         else:
-            fit_if_shifted = ((xy >= low + half) & (xy <= high + half)).all()
-            shifted = bool(fit_if_shifted and (xy > high).any(axis=0).all())
+            fit_if_shifted = (np.abs(cells - 0.5 - size / 2) <= size / 2 + 1e-6).all()
+            shifted = bool(fit_if_shifted and (cells > size + 1e-6).any(axis=0).all())
         if shifted:
             names = [name for name, layer in guessed.items() if layer.grid == grid]
             raise ValueError(

@@ -5,17 +5,21 @@ from functools import cached_property
 
 import numpy as np
 import shapely
+from shapely.affinity import translate
 from shapely.geometry.base import BaseGeometry
 
 from .._messages import extent
 from .._types import Array, Bounds
 from .geometry.crs import area_scale, circles_the_globe, crs_name, is_geographic
 from .geometry.grid import Grid
-from .geometry.window import is_rectangle, rectangle
+from .geometry.window import around, as_area, is_rectangle, rectangle
 from .layers.covariates import Covariates
 from .layers.overlay import map_grid, overlap
 
 _OVERVIEW_CELLS = 1_000_000
+# As shares of the window's size: how far rounding may carry a point off an upright outline, and
+# off one that was turned or reprojected.
+_ON_SIDE, _ON_OUTLINE = 1e-9, 1e-8
 
 
 class Domain:
@@ -26,8 +30,7 @@ class Domain:
         self.window = rectangle(covariates.bounds) if window is None else window
         self.bounds: Bounds = overlap(self.window.bounds, covariates.bounds)
         west, _, east, _ = self.window.bounds
-        is_on_globe = east - west <= 360 and max(-west, east) <= 360
-        if circles_the_globe(covariates.bounds, self.crs) and is_on_globe:
+        if circles_the_globe(covariates.bounds, self.crs) and _is_on_globe(west, east):
             self.bounds = (west, self.bounds[1], east, self.bounds[3])
         if self.bounds[0] >= self.bounds[2] or self.bounds[1] >= self.bounds[3]:
             raise ValueError(
@@ -40,6 +43,24 @@ class Domain:
         self.has_window, self._is_rectangle = window is not None, is_rectangle(self.window)
         while not self._holds_a_centre():
             self.grid = self.grid.halved().within(self.bounds)
+
+    def near(self, xy: Array, distance: float) -> "Domain":
+        """The part within a distance of some of its points: map units or, for lon/lat, metres."""
+        reach, window = around(xy, distance, self.crs), self.window
+        if self.is_geographic:
+            (west, _, east, _), (_, south, _, north) = reach.bounds, window.bounds
+            is_globe = self._is_rectangle and circles_the_globe(self.bounds, self.crs)
+            if is_globe and _is_on_globe(west, east):
+                # The maps will count longitude on across the seam.
+                window = shapely.box(west, south, east, north)
+            else:
+                reach = shapely.union_all([translate(reach, turn) for turn in (-360, 0, 360)])
+        return Domain(self.covariates, as_area(reach.intersection(window)))
+
+    @cached_property
+    def _with_outline(self) -> BaseGeometry:
+        xmin, ymin, xmax, ymax = self.window.bounds
+        return self.window.buffer(_ON_OUTLINE * max(xmax - xmin, ymax - ymin), join_style="bevel")
 
     def _holds_a_centre(self) -> bool:
         """A window narrower than the cells may not, and its maps would be empty."""
@@ -84,10 +105,10 @@ class Domain:
     def in_window(self, xy: Array) -> Array:
         """Which points are in the window or on its outline."""
         if not self._is_rectangle:
-            shapely.prepare(self.window)
-            return shapely.intersects_xy(self.window, xy[:, 0], xy[:, 1])
+            shapely.prepare(self._with_outline)
+            return shapely.intersects_xy(self._with_outline, xy[:, 0], xy[:, 1])
         xmin, ymin, xmax, ymax = self.window.bounds
-        slack = 1e-9 * max(xmax - xmin, ymax - ymin)
+        slack = _ON_SIDE * max(xmax - xmin, ymax - ymin)
         x, y = xy.T
         return (x >= xmin - slack) & (x <= xmax + slack) & (y >= ymin - slack) & (y <= ymax + slack)
 
@@ -113,3 +134,7 @@ class Domain:
             block = self.grid.part(*span)
             valid, values = self.valid_cells(block)
             yield block.centres()[valid], values
+
+
+def _is_on_globe(west: float, east: float) -> bool:
+    return east - west <= 360 and max(-west, east) <= 360
