@@ -20,9 +20,7 @@ from .modelling.recipe import Recipe
 from .modelling.sample import Sample, Sampling
 from .modelling.survey import Survey
 from .spatial.assembly import assemble_domain
-from .spatial.domain import Domain
 from .spatial.geometry.crs import as_crs
-from .spatial.geometry.window import around, as_area
 from .spatial.sampling.background import Background
 from .spatial.sampling.events import locate_events, point_coordinates
 from .spatial.sampling.repeats import one_in_each_cell
@@ -109,8 +107,7 @@ class SpatialScene(Survey, Displayed):
                 snap=snap,
             )
             if buffer is not None:
-                near = around(events.xy, buffer, domain.crs)
-                domain = Domain(domain.covariates, as_area(near.intersection(domain.window)))
+                domain = domain.near(events.xy, buffer)
             if one_per_cell:
                 events = one_in_each_cell(events, domain.grid)
             records = None

@@ -142,3 +142,22 @@ def test_longitudes_from_0_to_360():
 def test_a_window_across_the_antimeridian_is_refused(window):
     with pytest.raises(ValueError, match="antimeridian"):
         sdr.SpatialScene(sdr.read_points([[178, 9]], crs=4326), layer(WORLD, 4326), window=window)
+
+
+@pytest.mark.parametrize("west", [-180, 0])
+@pytest.mark.parametrize("offsets", [(-1, -0.2), (0.3, 2), (-1, 1.5), (-1, 120, 240)])
+def test_a_buffer_is_whole_across_the_seam_of_global_layers(west, offsets):
+    globe = sdr.Covariates.from_arrays({"a": smooth(0)}, (west, -90, west + 360, 90), 4326)
+    scenes = [
+        sdr.SpatialScene(
+            pd.DataFrame({"lon": (np.add(offsets, seam) + 180) % 360 - 180, "lat": 51.0}),
+            globe,
+            buffer=300_000,
+        )
+        for seam in (west, west + 60)
+    ]
+    assert scenes[0].window.area == pytest.approx(scenes[1].window.area)
+    assert scenes[0].window.contains(scenes[0].points.geometry.union_all())
+    sample = scenes[0].sample()
+    lon = (np.asarray(sample.coordinates)[np.asarray(sample.y) == 0, 0] - west + 180) % 360 - 180
+    assert min((lon < 0).mean(), (lon > 0).mean()) > 0.2
