@@ -1,7 +1,7 @@
 """Covariates from any mix of raster files, gridded tables and xarray objects."""
 
 import glob
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..spatial.layers.covariates import (
 )
 from ..spatial.layers.missing import Nodata
 from ..spatial.layers.source import Layer, with_notes
-from .paths import existing, is_path, kind_of
+from .paths import NETCDF_KINDS, existing, is_ascii_grid, is_path, kind_of
 from .tables.columns import CoordinateColumns
 from .tables.files import TABLE_KINDS, TableOptions, is_table
 from .tables.gridded import table_layers
@@ -33,8 +33,7 @@ _RASTER_KINDS = {
     ".grd",
     ".bil",
     ".flt",
-    ".nc",
-    ".nc4",
+    *NETCDF_KINDS,
     ".jp2",
     ".sdat",
     ".rst",
@@ -48,6 +47,7 @@ def read_covariates(
     sources: Any,
     *,
     categorical: Categorical = (),
+    columns: str | Iterable[str] | None = None,
     sheet: str | int | None = None,
     anchor: str | None = None,
     cell_size: float | None = None,
@@ -67,6 +67,8 @@ def read_covariates(
         its rasters, or its tables if it has no raster.
     categorical : names, or {name: {code: class name}}
         Layers of class codes. Those with class names or text need no mention.
+    columns : names, optional
+        The columns of gridded tables to read. By default all but IDs, dates and remarks.
     sheet : str or int, optional
         The sheet of a workbook that has several grids.
     anchor : {"centre", "corner"}, optional
@@ -85,6 +87,8 @@ def read_covariates(
         raise ValueError(f"anchor must be 'centre' or 'corner'; got {anchor!r}.")
     options = TableOptions(CoordinateColumns(x, y), sheet, decimal, encoding)
     crs = as_crs(crs)
+    wanted = [columns] if isinstance(columns, str) else list(columns or ())
+    unseen = dict.fromkeys(wanted)
 
     def layers_of(name: str | None, source: Any) -> list[tuple[str, Layer]]:
         if isinstance(source, Covariates):
@@ -96,33 +100,39 @@ def read_covariates(
         if isinstance(source, pd.DataFrame) or (
             is_path(source) and source.is_file() and is_table(source) and not _is_bare_grid(source)
         ):
-            return table_layers(
+            found = table_layers(
                 source,
                 name,
                 options,
+                columns=wanted,
                 anchor=anchor,
                 cell_size=cell_size,
                 categorical=[categorical] if isinstance(categorical, str) else categorical,
                 nodata=nodata,
                 crs=crs,
             )
+            for column, _, _ in found:
+                unseen.pop(column, None)
+            return [(label, layer) for _, label, layer in found]
         # Imported here so that GDAL loads only for those who need it.
         from .rasters.files import raster_layers
         from .rasters.netcdf import netcdf_layers
-        from .rasters.xarrays import is_xarray, xarray_layers
+        from .rasters.xarrays import xarray_layers
 
-        if not is_path(source) and not is_xarray(source):
+        if not is_path(source) and not _is_xarray(source):
             raise TypeError(
                 "Covariates must be paths, DataFrames or xarray objects; got "
                 f"{type(source).__name__}. For arrays, use Covariates.from_arrays."
             )
         if not is_path(source):
             return xarray_layers(source, name, nodata=nodata, crs=crs)
-        read = netcdf_layers if kind_of(source) in (".nc", ".nc4", ".cdf") else raster_layers
+        read = netcdf_layers if kind_of(source) in NETCDF_KINDS else raster_layers
         return read(source, name, nodata=nodata, crs=crs)
 
     with noting() as notes:
         layers = uniquely_named(pair for named in _each(sources) for pair in layers_of(*named))
+    if unseen:
+        raise ValueError(f"columns= names columns of gridded tables; none has {listing(unseen)}.")
     if isinstance(nodata, Mapping):
         require_layers(nodata, layers)
     return Covariates(with_notes(mark_categorical(layers, categorical), notes)).loaded()
@@ -194,8 +204,23 @@ def _is_binary_grid(path: Path) -> bool:
 
 def _is_bare_grid(path: Path) -> bool:
     """ArcGIS exports ASCII grids as .txt, and ENVI writes .dat."""
-    with path.open("rb") as stream:
-        return stream.read(6).lower() in (b"ncols ", b"ncols\t") or _has_header(path)
+    return is_ascii_grid(path) or _has_header(path)
+
+
+def is_layer_source(source: Any) -> bool:
+    """Whether only `read_covariates` could read it: rasters, xarray objects, or several files."""
+    if isinstance(source, list | tuple):
+        return bool(source) and all(is_path(s) or isinstance(s, Covariates) for s in source)
+    if not is_path(source):
+        return isinstance(source, dict) or _is_xarray(source)
+    path = Path(source).expanduser()
+    if path.is_file():
+        return _is_raster(_data_file(path)) or _is_bare_grid(path)
+    return bool(_matches(path)) and not any(path.glob("*.shp"))
+
+
+def _is_xarray(source: Any) -> bool:
+    return type(source).__module__.startswith("xarray.")
 
 
 def as_covariates(source: Any) -> Covariates:

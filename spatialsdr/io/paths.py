@@ -10,6 +10,7 @@ from typing import Any
 
 from .._types import FilePath
 
+NETCDF_KINDS = {".nc", ".nc4", ".cdf"}
 _WINDOWS_DEVICES = r"con|prn|aux|nul|com\d|lpt\d"
 _inputs: ContextVar[list[Path]] = ContextVar("inputs")
 
@@ -36,18 +37,36 @@ def recording_inputs() -> Iterator[list[Path]]:
         _inputs.reset(token)
 
 
+def gdal_path(path: Path) -> str:
+    """pyogrio takes a path for an address, and would open what follows "!" or precedes ";"."""
+    if "!" in str(path) or ";" in path.name:
+        raise ValueError(
+            "The path of a vector file cannot hold an exclamation mark, nor its name a semicolon; "
+            f"got {path}. Rename the file or its folder."
+        )
+    return str(path)
+
+
 def kind_of(path: Path) -> str:
     """The lower-case suffix, looking past gzip's."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
+def is_ascii_grid(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return bool(re.match(rb"(?i)\s*n(cols|rows)[ \t]", stream.read(20)))
+
+
 @contextmanager
-def reading(path: Path, what: str, *errors: type[Exception]) -> Iterator[None]:
+def reading(path: Path, what: str, *errors: type[Exception], remedy: str = "") -> Iterator[None]:
     """Turn a library's complaint about a file into one that names the file."""
     try:
         yield
     except errors as error:
         cause = " ".join(str(error.__cause__ or error).split())
+        cause = f"{cause.rstrip('.')}. {remedy}" if remedy else cause
         raise ValueError(f"{path.name} cannot be read as {what}: {cause}") from error
 
 

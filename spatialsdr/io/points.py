@@ -1,7 +1,5 @@
 """Point patterns from files, tables and arrays."""
 
-import re
-from pathlib import Path
 from typing import Any
 
 import geopandas as gpd
@@ -13,14 +11,15 @@ from .._messages import listing, noting
 from .._types import Array
 from ..spatial.geometry.crs import as_crs
 from ..spatial.layers.covariates import checked_coordinates
-from .paths import existing, is_path, kind_of
+from ..spatial.layers.missing import Nodata
+from .paths import existing, is_path
+from .standards import on_wgs84
 from .tables.columns import CoordinateColumns
-from .tables.files import TableOptions, chosen, is_table, read_tables, typed_table
+from .tables.files import TableOptions, is_table, only, read_tables, typed_table, without_codes
 from .tables.numbers import RawTable
-from .tables.r_objects import R_KINDS, r_objects
 from .vectors import is_geoparquet, read_shapes
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+_CARRIED = ("window", "nodata")
 
 
 def read_points(
@@ -32,6 +31,7 @@ def read_points(
     layer: str | int | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
+    nodata: Nodata = None,
 ) -> gpd.GeoDataFrame:
     """Read a point pattern, keeping every row and its other columns.
 
@@ -47,13 +47,17 @@ def read_points(
         The coordinate columns. By default x/y, gx/gy, PX/PY, lon/lat, easting/northing and the
         like are found, in any letter case.
     crs : optional
-        The CRS of an input that has none. Columns named as lon/lat default to EPSG:4326.
+        The CRS of an input that has none. Columns named as lon/lat default to EPSG:4326, to which
+        they are converted from any ``geodeticDatum``.
     layer : str, optional
         The layer, sheet, R object or zipped file to read, where there are several.
     decimal : {".", ","}, optional
         The decimal mark. Needed only where numbers such as 1,234 leave it open.
     encoding : str, optional
         The encoding of a text file, shapefile or R file that does not state its own.
+    nodata : number, list or {column: number}, optional
+        Codes such as -999 that mark missing values in the columns of numbers. Give a column, or
+        all, ``[]`` if what looks like such a code is a value.
 
     Examples
     --------
@@ -63,82 +67,46 @@ def read_points(
     """
     options = TableOptions(CoordinateColumns(x, y), layer, decimal, encoding)
     with noting() as notes:
-        points = _read(source, options, crs)
+        points = without_codes(_read(source, options, crs), nodata)
     if notes:
-        points.attrs["notes"] = notes
+        points.attrs["notes"] = [*points.attrs.get("notes", ()), *notes]
     return points
 
 
 def _read(source: Any, options: TableOptions, crs: Any) -> gpd.GeoDataFrame:
     x, layer = options.columns.x, options.part
-    if is_path(source) and kind_of(path := existing(source)) in R_KINDS:
-        source = _r_points(path, options)
-    elif is_path(source) and is_table(path) and not is_geoparquet(path):
-        return _from_table(_only(read_tables(path, options), path), options.columns, crs)
+    if is_path(source) and is_table(path := existing(source)) and not is_geoparquet(path):
+        table = only(read_tables(path, options), path)
+        if not isinstance(source := table.cells, gpd.GeoDataFrame):
+            return _from_table(table, options.columns, crs)
     if is_path(source) or isinstance(source, gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry):
         shapes = read_shapes(
             source, layer=layer, crs=crs if x is None else None, encoding=options.encoding
         )
         if x is None:
-            return _single_points(shapes)
+            return _single_points(typed_table(shapes, "The table", options).all_typed())
         source = pd.DataFrame(shapes.drop(columns=shapes.geometry.name))
     if isinstance(source, pd.DataFrame):
-        points = _from_table(typed_table(source, "The table", options), options.columns, crs)
-        if "window" in source.attrs:
-            points.attrs["window"] = source.attrs["window"]
-        return points
+        return _from_table(typed_table(source, "The table", options), options.columns, crs)
     return gpd.GeoDataFrame(geometry=_geometry(checked_coordinates(source)), crs=as_crs(crs))
-
-
-def _only(parts: dict[str, Any], path: Path) -> Any:
-    if len(parts) > 1:
-        raise ValueError(f"{path.name} has points in {listing(parts)}. Choose one with layer=.")
-    [part] = parts.values()
-    return part
-
-
-def _r_points(path: Path, options: TableOptions) -> pd.DataFrame:
-    objects = r_objects(path, options.encoding)
-    frames = {name: frame for name, frame in objects.items() if isinstance(frame, pd.DataFrame)}
-    found = {
-        name: frame
-        for name in chosen(list(frames), options.part, path)
-        if isinstance(frame := frames[name], gpd.GeoDataFrame) or options.columns.candidates(frame)
-    }
-    if not found:
-        raise options.columns.absent([c for frame in frames.values() for c in frame], path.name)
-    return _only(found, path).rename(columns=str).reset_index(drop=True)
 
 
 def _from_table(table: RawTable, columns: CoordinateColumns, crs: Any) -> gpd.GeoDataFrame:
     pair = columns.pair(list(table.cells.columns), table.where)
     coordinates, in_degrees = table.coordinates(pair)
     xy = dict(zip(pair, coordinates.T.copy(), strict=True))
-    coordinates[_total_rows(table.cells, coordinates)] = np.nan
+    coordinates[table.totals(coordinates)] = np.nan
     placed = np.asarray(np.isfinite(coordinates).all(axis=1))
     frame = pd.DataFrame(
-        {
-            name: xy[name] if name in xy else table.typed(name, placed)
-            for name in table.cells.columns
-        },
+        {name: xy[name] if name in xy else table.typed(name, placed) for name in table.cells},
         index=table.cells.index,
     ).rename(columns={"geometry": "geometry_original"})
     # Projected coordinates are sometimes headed "long" and "lat" too.
     if crs is None and in_degrees and (np.abs(coordinates) > 360).mean() < 0.25:
-        crs = "EPSG:4326"
-    return gpd.GeoDataFrame(frame, geometry=_geometry(coordinates), crs=as_crs(crs))
-
-
-def _total_rows(cells: pd.DataFrame, xy: Array) -> list[int]:
-    """Rows at the foot that say they are totals or means, and are: they are not places."""
-    foot = range(max(len(cells) - 3, 2), len(cells))
-    labelled = [row for row in foot if any(_TOTAL.fullmatch(str(c)) for c in cells.iloc[row])]
-    if not labelled:
-        return []
-    body = xy[: labelled[0]]
-    total = np.nansum(body, axis=0)
-    figures = total, total / np.maximum(np.isfinite(body).sum(axis=0), 1)
-    return [row for row in labelled if np.isclose(figures, xy[row], rtol=1e-3).all(axis=1).any()]
+        coordinates, crs = on_wgs84(coordinates, frame), "EPSG:4326"
+    points = gpd.GeoDataFrame(frame, geometry=_geometry(coordinates), crs=as_crs(crs))
+    points.attrs = {key: own for key, own in table.cells.attrs.items() if key in _CARRIED}
+    return points
 
 
 def _geometry(xy: Array) -> Array:

@@ -15,7 +15,7 @@ from .._messages import extent, listing
 from ..spatial.geometry.crs import as_crs, crs_name, is_geographic, same_crs
 from ..spatial.geometry.window import Window, as_area, checked_bounds, rectangle
 from ..spatial.layers.overlay import could_be_degrees
-from .paths import existing, is_path, kind_of, reading
+from .paths import existing, gdal_path, is_path, kind_of, reading
 from .tables.delimited import tell_of_guessed_encoding
 from .tables.files import chosen
 from .tables.numbers import trimmed
@@ -110,7 +110,7 @@ def _gdal_layers(path: Path) -> dict[str, tuple[str, str, str]]:
             ]
     layers: dict[str, tuple[str, str, str]] = {}
     for member in members or [""]:
-        dataset = f"/vsizip/{path.as_posix()}/{member}" if member else str(path)
+        dataset = f"/vsizip/{path.as_posix()}/{member}" if member else gdal_path(path)
         for name, kind in gpd.list_layers(dataset).dropna().to_numpy():
             layers[f"{member}/{name}" if name in layers else name] = dataset, name, kind
     return layers

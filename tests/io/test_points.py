@@ -279,6 +279,71 @@ def test_row_names_without_a_heading(tmp_path, text):
     assert coordinates(from_text(tmp_path, text)) == [[1.5, 2], [3, 4], [5, 6]]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dbh,x,y,note\n1,30,1.5,2,\n2,41,3,4,\n3,8,5,6,\n",
+        "x,y,note\n4,1.5,2,\n9,3,4,\n17,5,6,\n",
+        "sp,dbh,x,y,note\nT4,oak,30,1.5,2,\nT9,ash,41,3,4,\n",
+    ],
+)
+def test_row_names_or_a_trailing_separator(tmp_path, text):
+    with pytest.raises(ValueError, match="one field more than the header"):
+        from_text(tmp_path, text)
+
+
+def test_row_names_that_would_be_words_among_coordinates(tmp_path):
+    text = "sp,x,y,note\n4,oak,1.5,2,\n9,ash,3,4,\n"
+    assert coordinates(from_text(tmp_path, text)) == [[1.5, 2], [3, 4]]
+
+
+def test_the_one_table_with_coordinates_in_a_zip(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("species.csv", "sp,family\noak,Fagaceae\n")
+        archive.writestr(
+            "readme.txt", "Columns\ngx gy are metres, écrits à la main".encode("cp1252")
+        )
+        archive.writestr("stems.txt", CLEAN)
+    assert_clean(points := sdr.read_points(tmp_path / "a.zip"))
+    assert not points.attrs
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("traps.csv", "x,y\n1,2\n")
+    with pytest.raises(ValueError, match=r"'stems.txt', 'traps.csv'. Choose one with layer="):
+        sdr.read_points(tmp_path / "a.zip")
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.parquet", "a.gpkg"])
+def test_booleans_nulls_and_stated_codes_in_any_format(tmp_path, name):
+    columns = {
+        "wild": ["TRUE", "False", "true"],
+        "seen": ["false", None, "TRUE"],
+        "height": ["NULL", "12.5", "-77"],
+        "plot": ["07", "NULL", "9"],
+    }
+    table, path = pd.DataFrame({"x": [1.0, 2, 3], "y": -77.0, **columns}), tmp_path / name
+    if name == "a.gpkg":
+        gpd.GeoDataFrame(columns, geometry=gpd.points_from_xy(table.x, table.y), crs=3857).to_file(
+            path
+        )
+    else:
+        getattr(table, f"to_{path.suffix[1:].replace('xlsx', 'excel')}")(path, index=False)
+    points = sdr.read_points(path, nodata={"height": -77})
+    assert points.query("wild").index.tolist() == [0, 2]
+    assert points["seen"].tolist() == [False, pd.NA, True]
+    np.testing.assert_equal(points["height"].to_numpy(), [np.nan, 12.5, np.nan])
+    assert points["plot"][0] == "07"
+    assert sdr.read_points(points).attrs["nodata"] == {"height": -77}
+    assert sdr.read_points(path, nodata=-77).geometry.y.tolist() == [-77] * 3
+
+
+def test_a_path_that_gdal_would_misread(tmp_path, table):
+    (tmp_path / "new!").mkdir()
+    sdr.read_points(table, crs=32617).to_file(tmp_path / "a.gpkg")
+    for name in ("new!/a.gpkg", "a.gpkg;2.gpkg"):
+        with pytest.raises(ValueError, match="Rename the file or its folder"):
+            sdr.read_points(shutil.copy(tmp_path / "a.gpkg", tmp_path / name))
+
+
 def test_codes_are_not_merged_or_made_numbers(tmp_path):
     text = 'x,y,tag,dbh,stems\n1.5,2,4.2,3.5,"1,2"\n3,4,4.20,3.50,3\n'
     with pytest.warns(sdr.DataWarning) as heard:

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+import rdata
 import shapely
 
 import spatialsdr as sdr
@@ -57,3 +59,18 @@ def test_a_cut_off_file(tmp_path):
     (tmp_path / "cut.rdata").write_bytes((FILES / "census.rdata").read_bytes()[:500])
     with pytest.raises(ValueError, match="cannot be read as R data"):
         sdr.read_points(tmp_path / "cut.rdata")
+
+
+def test_a_workspace_with_a_model_and_columns_of_every_shape():
+    stems = sdr.read_points(FILES / "workspace.rda", layer="stems")
+    columns = {"dbh": [2, 4, 6], "size": [-1, 0, 1], "ends.low": [1, 2, 3], "ends.high": [7, 0, 9]}
+    assert stems[list(columns)].fillna(0).to_dict("list") == columns
+    assert stems["dbh (column 7)"].dropna().tolist() == [3.5, 7]
+    seen = pd.to_datetime(["2019-12-31 22:30", "2020-07-01 04:00"], utc=True)
+    assert stems["seen"].dropna().tolist() == seen.tolist()
+
+
+def test_numbers_that_begin_like_a_column_of_text(tmp_path):
+    x = np.array([16, 200, 9, 0, 9, 4, *range(500)], "int32")
+    rdata.write_rds(tmp_path / "a.rds", pd.DataFrame({"x": x, "y": x}))
+    assert sdr.read_points(tmp_path / "a.rds")["x"].tolist() == x.tolist()

@@ -101,7 +101,7 @@ class FileSource(Source):
                         values,
                         name,
                         stated=stated,
-                        declared=declared[band],
+                        declared=[] if declared[band] is None else [declared[band]],
                         classes=self.classes[band],
                     )
                     if band in rescaled:

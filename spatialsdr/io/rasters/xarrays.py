@@ -59,7 +59,8 @@ def xarray_layers(
     offsets = _per_band(array, "offsets", array.attrs.get("add_offset", 0))
     for label, band, scale, offset in zip(labels, bands, scales, offsets, strict=True):
         values, stated = band.astype(float), nodata_for(label, nodata)
-        blank_missing(values, label, stated=stated, declared=array.rio.nodata, classes=classes)
+        declared = [] if array.rio.nodata is None else [array.rio.nodata]
+        blank_missing(values, label, stated=stated, declared=declared, classes=classes)
         values = values * scale + offset
         layers.append(
             (label, replace(array_layer(label, values, grid, nodata=[]), classes=classes))

@@ -9,19 +9,19 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from ..._messages import tell
-from .columns import HEADER_ROWS, CoordinateColumns
+from .columns import HEADER_ROWS, CoordinateColumns, is_label, is_number
 from .numbers import TEXT
 
 _SEPARATORS = ("\t", ";", ",", "|", " ")
 
 
-def decode(data: bytes, encoding: str | None, where: str) -> str:
+def decode(data: bytes, encoding: str | None) -> tuple[str, str | None]:
+    """The text, and its encoding if that was a guess."""
     if encoding is not None:
-        return data.decode(encoding).lstrip("\ufeff")
+        return data.decode(encoding).lstrip("\ufeff"), None
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    if not (text.original_encoding or "utf").startswith("utf"):
-        tell_of_guessed_encoding(where, str(text.original_encoding))
-    return text.unicode_markup or ""
+    is_unicode = (text.original_encoding or "utf").startswith("utf")
+    return text.unicode_markup or "", None if is_unicode else text.original_encoding
 
 
 def tell_of_guessed_encoding(where: str, encoding: str) -> None:
@@ -66,36 +66,16 @@ def _find_header(
     found = []
     for separator in _SEPARATORS:
         rows = [_fields(line.strip() if separator == " " else line, separator) for line in lines]
-        start = columns.header_row(rows)
-        # A title may mention "x, y" too, but has no numbers in those places below it.
-        while start is not None and not _has_numbers_below(rows, start, columns):
-            later = columns.header_row(rows[start + 1 :])
-            if later is None:
-                break
-            start += 1 + later
-        if start is not None:
-            found.append(
-                (not _has_numbers_below(rows, start, columns), start, separator, rows[start])
-            )
+        if located := columns.header_row(rows):
+            found.append((located[1], located[0], separator, rows[located[0]]))
     if not found:
         first = next((line for line in lines if line.strip()), "")
         raise columns.absent(re.split("[\t;,|]", first) if first else [], where)
-    return min(found, key=lambda option: option[0])[1:]
+    return max(found, key=lambda option: option[0])[1:]
 
 
 def _fields(line: str, separator: str) -> list[str]:
     return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-
-
-def _has_numbers_below(rows: list[list[str]], start: int, columns: CoordinateColumns) -> bool:
-    header = rows[start]
-    places = [header.index(name) for name in columns.candidates(header)[0]]
-    for row in rows[start + 1 :]:
-        if columns.candidates(row):
-            return False
-        if len(row) > max(places) and all(re.match(r"\W*\d", row[at]) for at in places):
-            return True
-    return False
 
 
 def _has_row_names(
@@ -112,15 +92,32 @@ def _has_row_names(
     if any(row[-1].strip() for row in rows):
         return are_quoted or count_rows
     # An empty last column looks the same as a separator at the end of each row.
+    if len(set(names)) < len(names) or any(_is_fraction(name) for name in names):
+        return False
     quotes_numbers = all(line.count('"') >= 2 * len(header) for line in lines)
     if are_quoted and not quotes_numbers and all(name.isdigit() for name in names):
         return True
-    if count_rows and header[0] in columns.candidates(header)[0]:
-        raise ValueError(
-            f"The rows of {where} have one field more than the header. Give the row names a "
-            "heading, or end the header with a separator too."
-        )
-    return False
+    places = [header.index(name) for pair in columns.candidates(header)[:1] for name in pair]
+    plain, shifted = (
+        sum(not re.match(r"\W*\d", row[at + shift]) for row in rows for at in places)
+        for shift in (0, 1)
+    )
+    if not plain and shifted:
+        return False
+    if plain >= len(rows) and not shifted:
+        return True
+    # Were those row names, the next field would have the heading of a label.
+    if is_label(header[0]) and any(_is_fraction(row[1]) for row in rows):
+        return False
+    raise ValueError(
+        f"The rows of {where} have one field more than the header, so {names[0]!r} may be a row's "
+        f"name or its {header[0]!r}. Give the row names a heading, or end the header with a "
+        "separator too."
+    )
+
+
+def _is_fraction(field: str) -> bool:
+    return is_number(field) and bool(re.search("[.,]", field))
 
 
 def _widest_record(lines: list[str], separator: str, width: int, start: int, where: str) -> int:

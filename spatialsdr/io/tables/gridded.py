@@ -1,6 +1,6 @@
 """Gridded tables: x, y and a column for each layer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -86,13 +86,14 @@ def table_layers(
     name: str | None,
     options: TableOptions,
     *,
+    columns: Sequence[str] | None,
     anchor: str | None,
     cell_size: float | None,
     categorical: Iterable[str],
     nodata: Nodata,
     crs: CRS | None,
-) -> list[tuple[str, Layer]]:
-    """The layers of the source's one regular grid, or else of all its spatstat images."""
+) -> list[tuple[str, str, Layer]]:
+    """The column, name and layer of each in the source's one grid, or in its spatstat images."""
     tables, images = _tables_and_images(source, options)
     if images:
         grids = [_on_grid(image, ("x", "y")) for image in images]
@@ -116,16 +117,19 @@ def table_layers(
             for column in table.cells
             if {column, name, f"{name}_{column}"} & set(categorical)
         ]
-        columns = layer_columns(table, [c for c in table.cells if c not in pair], classes)
-        if not columns:
-            raise ValueError(f"{table.where} has coordinates but no other column that is a layer.")
-        for column, values in columns.items():
+        names = [c for c in columns or table.cells if c in table.cells and c not in pair]
+        for column, values in layer_columns(
+            table, names, classes, are_chosen=bool(columns)
+        ).items():
             found.append((column, _as_array(values, cells, grid, column, table.where), grid))
+    if not found:
+        wanted = f"none of the columns {listing(columns)}" if columns else "no column of a layer"
+        raise ValueError(f"{table.where} has {wanted}; it has {listing(table.cells)}.")
     layers = []
     for column, array, grid in found:
         label = column if name is None else name if len(found) == 1 else f"{name}_{column}"
         layer = array_layer(label, array, grid, nodata)
-        layers.append((label, replace(layer, anchor_guessed=anchor is None)))
+        layers.append((column, label, replace(layer, anchor_guessed=anchor is None)))
     return layers
 
 
@@ -157,7 +161,7 @@ def _only_grid(tables: dict[str, RawTable], options: TableOptions) -> GridTable:
         except NotAGridError as fault:
             faults.append(f"{table.where} is not a regular grid: {fault}")
     if not grids:
-        raise ValueError("; ".join(faults) + ".")
+        raise NotAGridError("; ".join(faults) + ".")
     if len(grids) > 1:
         raise ValueError(f"There are grids in {listing(grids)}. Choose one with sheet=.")
     [grid] = grids.values()

@@ -10,7 +10,7 @@ import pandas as pd
 from ..._messages import listing, require_column, tell
 from ..._types import Array
 from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
-from .columns import CoordinateColumns, plain_name
+from .columns import CoordinateColumns, is_identifier, is_label, plain_name
 from .numbers import TEXT, RawTable, UnreadableNumberError
 
 _ROW_LABEL = (
@@ -22,22 +22,33 @@ _MEASURED = r"[^\w\s]\s*\.?\d.*|\d*\.\d.*|(?i:[<b]\.?[dl]\.?[dlo]?\.?|<? ?lo[dq]
 _MOST_CLASSES = 30
 
 
-def layer_columns(table: RawTable, names: list[str], classes: Collection[str]) -> dict[str, Array]:
+def layer_columns(
+    table: RawTable, names: list[str], classes: Collection[str], *, are_chosen: bool
+) -> dict[str, Array]:
     """The values of the named columns that are layers. The user has listed `classes` as such."""
     filled = {name: table.filled(name) for name in names}
     fullest = max((len(cells) for cells in filled.values()), default=0)
     layers, left_out = {}, []
     for name, cells in filled.items():
-        if name in classes or not _is_bookkeeping(table, name, cells, fullest):
+        if are_chosen or name in classes or not _is_bookkeeping(table, name, cells, fullest):
             layers[name] = _values(table, name, cells, name in classes)
         elif name != "unnamed 1":  # Where R and pandas put their row numbers.
             left_out.append(name)
     if left_out:
         tell(
             f"Left out {listing(left_out)} of {table.where}: IDs, dates, remarks and empty columns "
-            "are no layers. Rename a column of amounts to keep it, or list one in categorical=."
+            "are no layers. Choose the layers with columns=."
         )
     return layers
+
+
+def refuse_spoilt_amounts(table: RawTable, name: str) -> None:
+    if _holds_amounts(table, name) and not is_label(name):
+        try:
+            table.numbers(name)
+        except UnreadableNumberError as fault:
+            if not _are_classes(table.filled(name).astype(str), fault):
+                raise
 
 
 def _holds_amounts(table: RawTable, name: str) -> bool:
@@ -54,6 +65,8 @@ def _holds_amounts(table: RawTable, name: str) -> bool:
 
 def _is_bookkeeping(table: RawTable, name: str, cells: pd.Series, fullest: int) -> bool:
     if cells.empty or cells.dtype.kind == "M":
+        return True
+    if is_identifier(name) and cells.is_unique:
         return True
     if cells.dtype.kind == "f" and (cells % 1 != 0).any():
         return False
@@ -75,12 +88,17 @@ def _is_bookkeeping(table: RawTable, name: str, cells: pd.Series, fullest: int) 
 def _values(table: RawTable, name: str, cells: pd.Series, is_listed: bool) -> Array:
     if isinstance(cells.dtype, pd.CategoricalDtype) or table.has_codes(name, is_listed=is_listed):
         return _classes(table, name)
+    if cells.dtype.kind == "O" and not is_listed and (truths := table.truths(name)) is not None:
+        return truths.to_numpy(dtype=float, na_value=np.nan)
     try:
         values = table.numbers(name)
     except UnreadableNumberError as fault:
         if is_listed or _are_classes(cells.astype(str), fault):
             return _classes(table, name)
-        raise ValueError(f"{fault} If the column holds classes, list it in categorical=.") from None
+        raise ValueError(
+            f"{fault} If the column holds classes, list it in categorical=; if it is no layer, "
+            "choose the others with columns=."
+        ) from None
     table.tell_of_mergers(name)
     if len(values) > _MOST_CLASSES and values[0] in (0, 1) and (np.diff(values) == 1).all():
         tell(f"Column {name!r} of {table.where} counts the rows. Remove it unless it is a layer.")
@@ -150,7 +168,7 @@ def measurements(
     for name in [names] if isinstance(names, str) else names:
         require_column(cells, name)
         columns[name] = np.array(table.numbers(name))
-        blank_missing(columns[name], name, stated=nodata_for(name, nodata))
+        blank_missing(columns[name], name, stated=nodata_for(name, nodata), kind="Column")
     if not columns:
         raise ValueError(
             f"The samples need a column of measurements; they have {listing(cells) or 'none'}."

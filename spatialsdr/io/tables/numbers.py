@@ -10,11 +10,11 @@ import pandas as pd
 
 from ..._messages import tell
 from ..._types import Array
-from .columns import are_degrees, plain_name, read_angles
+from .columns import are_degrees, is_label, plain_name, read_angles
 
 TEXT = "string[pyarrow]"
 # Blanks as R, databases, spreadsheet formulas and people write them.
-_MISSING = r"(?i:|n/?a|nan|null|none|n\.?d\.?|<na>|\\n|#[a-z/0]+[!?]?|--?|[.?])"
+MISSING = r"(?i:|n/?a|nan|null|none|n\.?d\.?|<na>|\\n|#[a-z/0]+[!?]?|--?|[.?])"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
 _PLAIN = rf"[+-]?(?:\d+\.?\d*|\.\d+){_EXPONENT}"
 _COMMA_GROUPS = r"[+-]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"
@@ -24,9 +24,9 @@ _SPACE_GROUPS = rf"[+-]?[1-9]\d{{0,2}}(?:{_SPACE}\d{{3}})+(?:[.,]\d+)?"
 # A leading zero, or more digits than a float holds.
 _CODE = r"0\d+|\d{16,}"
 _PADDED = r"\d+\.\d*[1-9]0+"
-_CODE_HEADING = (
-    r"sp|spp|species|taxon|tag|plot|quadrat|habitat|unit|\w*(code|class|type)|(tree|stem)?id"
-)
+# ForestGEO's R tables hold these as text, since its database writes NULL among them.
+_MEASUREMENTS = {"dbh", "hom", "agb"}
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 class UnreadableNumberError(ValueError):
@@ -53,7 +53,7 @@ class RawTable:
     def numbers(self, name: str) -> Array:
         """A column as floats. Any cell that is not a number is an error that names it."""
         values, codes, tokens = _split(self.cells[name])
-        return np.fmax(values, self._parse(tokens, name, _matches(tokens, _MISSING))[codes])
+        return np.fmax(values, self._parse(tokens, name, _matches(tokens, MISSING))[codes])
 
     def coordinates(self, pair: tuple[str, str]) -> tuple[Array, bool]:
         """(n, 2) coordinates, NaN for words; and whether they are said to be in degrees."""
@@ -62,7 +62,7 @@ class RawTable:
             values, codes, tokens = _split(self.cells[name])
             angles = read_angles(tokens, hemispheres, are_degrees=are_degrees(*pair))
             tokens = tokens.mask(is_angle := ~np.isnan(angles), "")
-            plain = self._parse(tokens, name, _matches(tokens, rf"{_MISSING}|\D*"))
+            plain = self._parse(tokens, name, _matches(tokens, rf"{MISSING}|\D*"))
             axes.append(np.fmax(values, np.fmax(angles, plain)[codes]))
             in_degrees |= bool(is_angle.any())
         return np.column_stack(axes), in_degrees
@@ -73,11 +73,11 @@ class RawTable:
         if column.dtype.kind != "O":
             return column.dropna()
         codes, tokens = _distinct(column)
-        return column[~_matches(tokens, _MISSING)[codes]].infer_objects()
+        return column[~_matches(tokens, MISSING)[codes]].infer_objects()
 
     def has_codes(self, name: str, *, is_listed: bool = False) -> bool:
         """Whether a column of labels has one, such as 1.10, that a number would not keep."""
-        is_labels = is_listed or re.fullmatch(_CODE_HEADING, plain_name(name))
+        is_labels = is_listed or is_label(name)
         return bool(is_labels and _matches(_split(self.cells[name])[2], _PADDED).any())
 
     def tell_of_mergers(self, name: str) -> None:
@@ -97,32 +97,77 @@ class RawTable:
         words = np.where(tokens.isin(["", "NULL"]), None, tokens.to_numpy(dtype=object))
         return pd.Series(words[codes], index=self.cells.index)
 
+    def truths(self, name: str, records: Array | slice = slice(None)) -> pd.Series | None:
+        """A column as booleans, if its `records` say nothing but true and false."""
+        codes, tokens = _distinct(self.cells[name])
+        truths = tokens.str.lower().map({"true": True, "false": False}).astype("boolean")
+        said = truths[np.unique(codes[records][~_matches(tokens, MISSING)[codes[records]]])]
+        if said.empty or said.hasnans:
+            return None
+        column = pd.Series(truths.array[codes], self.cells.index)
+        return column if column.hasnans else column.astype(bool)
+
     def typed(self, name: str, records: Array) -> pd.Series:
-        """A column as numbers where every cell of the `records` is one, and as text otherwise.
+        """A column as numbers or booleans where every cell of the `records` is one.
 
         The other rows, such as one of units or a footnote, have no say.
         """
-        if self.is_typed:
-            return trimmed(self.cells[name])
         column = self.cells[name]
-        if column.dtype == object:
+        if self.is_typed and not _holds_text(column):
+            return column
+        if column.dtype == object and not self.is_typed:
             cells = column[records & (column != "")].infer_objects()
-            if cells.dtype.kind in "bM":
-                return cells.convert_dtypes().reindex(column.index)
+            if cells.dtype.kind == "M":
+                return cells.reindex(column.index)
+        if column.dtype != "category" and (truths := self.truths(name, records)) is not None:
+            return truths
+        if (numbers := self._as_numbers(name, records)) is not None:
+            return numbers
+        return trimmed(column) if self.is_typed else self.text(name)
+
+    def all_typed(self) -> pd.DataFrame:
+        """A copy of a table whose rows are all records, with each column `typed`."""
+        table, records = self.cells.copy(), np.ones(len(self.cells), dtype=bool)
+        for name, column in self.cells.items():
+            if not self.is_typed or _holds_text(column):
+                table[name] = self.typed(name, records)
+        return table
+
+    def totals(self, values: Array) -> list[int]:
+        """Rows at the foot that say they are totals or means, and are so of `values`."""
+        foot = range(max(len(values) - 3, 2), len(values))
+        rows = [n for n in foot if any(_TOTAL.fullmatch(str(cell)) for cell in self.cells.iloc[n])]
+        if not rows:
+            return []
+        body = values[: rows[0]]
+        total = np.nansum(body, axis=0)
+        figures = total, total / np.maximum(np.isfinite(body).sum(axis=0), 1)
+        return [n for n in rows if np.isclose(figures, values[n], rtol=1e-3).all(axis=1).any()]
+
+    def _as_numbers(self, name: str, records: Array) -> pd.Series | None:
+        column = self.cells[name]
         known, codes, tokens = _split(column)
         counted = np.bincount(codes[records], minlength=len(tokens)) > 0
-        is_blank = _matches(tokens, _MISSING)
-        if np.isnan(known[records]).all() and (is_blank[counted].all() or self._has_number_cells):
-            return self.text(name)
+        is_blank = _matches(tokens, MISSING)
+        if np.isnan(known[records]).all():
+            if is_blank[counted].all():
+                return None
+            # Where a file tells numbers from text, text is meant, unless a word such as NULL
+            # forced it on the column.
+            words = "NULL" if column.dtype == "category" else ".+"
+            has_word = (is_blank & counted & _matches(tokens, words)).any()
+            is_forced = (has_word and not is_label(name)) or plain_name(name) in _MEASUREMENTS
+            if not is_forced and (self.is_typed or self._has_number_cells):
+                return None
         if _matches(tokens, _CODE).any() or self.has_codes(name):
-            return self.text(name)
+            return None
         try:
             values = np.fmax(known, self._parse(tokens, name, is_blank | ~counted)[codes])
         except AmbiguousNumberError as error:
             tell(f"{error} Until then the column is text.")
-            return self.text(name)
+            return None
         except UnreadableNumberError:
-            return self.text(name)
+            return None
         self.tell_of_mergers(name)
         whole = (values % 1 == 0) & (np.abs(values) < 2**53) & _matches(tokens, r"[+-]?\d*")[codes]
         return pd.Series(values.astype(np.int64 if whole.all() else float), column.index)
@@ -198,6 +243,14 @@ def trimmed(column: pd.Series) -> pd.Series:
         cells = [cell.strip() if isinstance(cell, str) else cell for cell in column]
         return pd.Series(cells, column.index, dtype=object, name=column.name)
     return column
+
+
+def _holds_text(column: pd.Series) -> bool:
+    cells = column.cat.categories if column.dtype == "category" else column.dropna()
+    if cells.dtype != object:
+        return isinstance(cells.dtype, pd.StringDtype)
+    kinds = set(map(type, cells))
+    return any(issubclass(k, str) for k in kinds) and all(issubclass(k, str | Real) for k in kinds)
 
 
 def _split(column: pd.Series) -> tuple[Array, Array, pd.Series]:

@@ -15,6 +15,7 @@ from shapely.geometry.base import BaseGeometry
 from ..paths import kind_of, reading
 
 R_KINDS = {".rdata", ".rda", ".rds"}
+_REMEDY = "If R can load it, save the table alone with saveRDS()."
 Attributes = Mapping[str, Any]
 
 
@@ -33,7 +34,7 @@ def r_objects(path: Path, encoding: str | None = None) -> dict[str, Any]:
     from .r_parser import parse_r
 
     # The parser raises errors of many kinds on a damaged file.
-    with reading(path, "R data", Exception), warnings.catch_warnings():
+    with reading(path, "R data", Exception, remedy=_REMEDY), warnings.catch_warnings():
         # Classes such as tibble are read as what lies beneath them.
         warnings.filterwarnings("ignore", "Missing constructor|Unknown file type|Wrong extension")
         warnings.filterwarnings("error", "Exception while decoding")
@@ -59,7 +60,9 @@ def _members(objects: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, A
 
 
 def _floats(values: Any) -> np.ndarray:
-    return np.where(np.ma.getmaskarray(values), np.nan, np.asarray(values, dtype=float))
+    """R's NA becomes a plain NaN, of which arithmetic does not complain."""
+    floats = np.asarray(values, dtype=float)
+    return np.where(np.ma.getmaskarray(values) | np.isnan(floats), np.nan, floats)
 
 
 def _factor(codes: Any, attrs: Attributes) -> pd.Categorical:
@@ -80,6 +83,40 @@ def _date(days: Any, attrs: Attributes) -> Any:
 def _time(seconds: Any, attrs: Attributes) -> Any:
     times = pd.to_datetime(_floats(seconds), unit="s", utc=True, errors="coerce")
     return times.tz_convert(str(attrs.get("tzone", [""])[0]) or "UTC").array
+
+
+def _time_in_parts(parts: Any, attrs: Attributes) -> Any:
+    """As strptime() gives it. R counts years from 1900 and months from 0."""
+    names = ("year", "mon", "mday", "hour", "min", "sec")
+    year, month, day, hour, minute, second = (_floats(parts[name]) for name in names)
+    days = pd.to_datetime({"year": year + 1900, "month": month + 1, "day": day}, errors="coerce")
+    times = pd.DatetimeIndex(days) + pd.to_timedelta(3600 * hour + 60 * minute + second, unit="s")
+    zone = str(attrs.get("tzone", [""])[0]) or "UTC"
+    return times.tz_localize(zone, ambiguous=_floats(parts["isdst"]) > 0, nonexistent="NaT").array
+
+
+def _table(columns: Any, attrs: Attributes) -> pd.DataFrame:
+    from rdata.conversion import dataframe_constructor
+
+    flat = {
+        name: part for pair in dict(columns).items() for name, part in _plain_columns(*pair).items()
+    }
+    return dataframe_constructor(flat, attrs).rename(columns=str).reset_index(drop=True)
+
+
+def _plain_columns(name: str, column: Any) -> dict[str, Any]:
+    """A column may be a table, or a matrix as scale() leaves. Their parts are named as in R."""
+    if hasattr(column, "dims"):
+        labels = column.coords.get(column.dims[-1]) if column.ndim == 2 else None
+        column = column.values if labels is None else pd.DataFrame(column.values, None, labels)
+    if isinstance(column, np.ndarray) and column.ndim == 2:
+        column = pd.DataFrame(_floats(column)).rename(columns=lambda number: number + 1)
+    if not isinstance(column, pd.DataFrame):
+        return {name: list(column.values()) if isinstance(column, dict) else column}
+    return {
+        name if column.shape[1] == 1 else f"{name}.{label}": part.array
+        for label, part in column.items()
+    }
 
 
 def _integer64(bits: Any, attrs: Attributes) -> Any:
@@ -111,10 +148,7 @@ def _sf_column(shapes: Any, attrs: Attributes) -> Any:
 
 
 def _sf_table(columns: Any, attrs: Attributes) -> gpd.GeoDataFrame:
-    from rdata.conversion import dataframe_constructor
-
-    frame = dataframe_constructor(columns, attrs).rename(columns=str).reset_index(drop=True)
-    return gpd.GeoDataFrame(frame, geometry=str(attrs["sf_column"][0]))
+    return gpd.GeoDataFrame(_table(columns, attrs), geometry=str(attrs["sf_column"][0]))
 
 
 def _window(owin: Any, attrs: Attributes) -> BaseGeometry:
@@ -138,7 +172,7 @@ def _pattern(ppp: Any, attrs: Attributes) -> pd.DataFrame:
     points = pd.DataFrame({"x": _floats(ppp["x"]), "y": _floats(ppp["y"])})
     if isinstance(marks := ppp.get("marks"), pd.DataFrame):
         marks = marks.rename(columns={"x": "x_mark", "y": "y_mark"})
-        points = points.join(marks.reset_index(drop=True))
+        points = points.join(marks)
     elif marks is not None:
         points["marks"] = marks
     points.attrs["window"] = ppp["window"].wkt
@@ -156,6 +190,8 @@ _CLASSES: dict[Any, Any] = {
     "ordered": _factor,
     "Date": _date,
     "POSIXct": _time,
+    "POSIXlt": _time_in_parts,
+    "data.frame": _table,
     "integer64": _integer64,
     **dict.fromkeys(["XY", "XYZ", "XYM", "XYZM"], _sf_shape),
     "sfc": _sf_column,

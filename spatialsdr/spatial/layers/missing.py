@@ -1,6 +1,6 @@
-"""Which raw values of a layer are missing."""
+"""Which raw values of a layer or a column are missing."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -28,19 +28,32 @@ def nodata_for(name: str, nodata: Nodata) -> tuple[float, ...] | None:
     return None if given is None else tuple(np.atleast_1d(given).astype(float).tolist())
 
 
+def blank_codes(values: Array, codes: Iterable[float]) -> bool:
+    """Set the cells that hold one of the codes to NaN, in place, and say whether any did."""
+    found = False
+    for code in codes:
+        if abs(code) < _BEYOND_ANY_MEASUREMENT:
+            # The values may have been through single precision, which holds no 1e20 or -999.9.
+            for form in {float(code), float(np.float32(code))}:
+                if (cells := values == form).any():
+                    values[cells], found = np.nan, True
+    return found
+
+
 def blank_missing(
     values: Array,
     name: str,
     *,
     stated: Sequence[float] | None,
-    declared: float | None = None,
+    declared: Iterable[float] = (),
     classes: Collection[float] | None = None,
+    kind: str = "Layer",
 ) -> None:
-    """Set missing cells of a float array to NaN, in place.
+    """Set missing cells of a float array to NaN, in place. `kind` is "Layer" or "Column".
 
-    `declared` is the file's nodata value and `stated` the user's. A usual fill value that is left,
-    and is none of the named `classes`, is refused: as a measurement it would dominate every fit.
-    Once the user has stated others it is only told of, and an empty `stated` ends the search.
+    `declared` are the file's nodata values and `stated` the user's. A usual fill value that is
+    left, and is none of the named `classes`, is refused: as a measurement it would dominate every
+    fit. Once the user has stated others it is only told of, and an empty `stated` ends the search.
     """
     if not values.size:
         return
@@ -48,20 +61,17 @@ def blank_missing(
     if low < -_BEYOND_ANY_MEASUREMENT or high > _BEYOND_ANY_MEASUREMENT:
         values[np.abs(values) > _BEYOND_ANY_MEASUREMENT] = np.nan
         ends = ()
-    for fill in (*(stated or ()), declared):
-        if fill is not None and abs(fill) < _BEYOND_ANY_MEASUREMENT:
-            # The values may have been through single precision, which holds no 1e20 or -999.9.
-            for form in {float(fill), float(np.float32(fill))}:
-                if low <= form <= high:
-                    values[values == form] = np.nan
-                    ends = ()
+    if blank_codes(values, (*(stated or ()), *declared)):
+        ends = ()
     if stated is not None and not stated:
         return
-    if fills := [v for v in _fills(values, ends or _ends(values)) if v not in (classes or ())]:
+    # A lone cell may be a slip of the keyboard, which only the cleaning of layers deals with.
+    suspects = _fills(values, ends or _ends(values), allows_slips=kind == "Layer")
+    if fills := [value for value in suspects if value not in (classes or ())]:
         shown = ", ".join(f"{fill:.10g}" for fill in fills)
         every = ",".join(f"{fill:.10g}" for fill in (*(stated or ()), *fills))
         message = (
-            f"Layer {name!r} holds {shown}, which usually marks missing cells, but does not "
+            f"{kind} {name!r} holds {shown}, which usually marks missing cells, but does not "
             f"declare it. Read it with nodata={f'[{every}]' if ',' in every else every}, "
             "or with nodata=[] if that is a value."
         )
@@ -78,7 +88,7 @@ def _ends(values: Array) -> tuple[float, ...]:
     return low, values.max()
 
 
-def _fills(values: Array, ends: Sequence[float]) -> list[float]:
+def _fills(values: Array, ends: Sequence[float], *, allows_slips: bool) -> list[float]:
     """The usual fill values at either end of the range that stand far from the other values."""
     for end in ends:
         single = np.float32(end)
@@ -86,12 +96,15 @@ def _fills(values: Array, ends: Sequence[float]) -> list[float]:
             continue
         away = np.abs(values - end)
         run, rest = values[away <= _RUN], values[away > _RUN]
-        further = _fills(rest, _ends(rest)) if rest.size else []
+        further = _fills(rest, _ends(rest), allows_slips=allows_slips) if rest.size else []
         rest = rest[~np.isin(rest, further)] if further else rest
         gap = np.abs(rest - end).min(initial=np.inf)
-        # A lone cell may be a slip of the keyboard, which the cleaning of layers deals with.
-        is_fill = gap > abs(end) / 10 and (single in _SURE_FILLS or len(run) > 1)
-        if single in _POSSIBLE_FILLS:
+        is_sure = single in _SURE_FILLS or not (allows_slips or single in _POSSIBLE_FILLS)
+        # No quantity is positive everywhere but at -99.
+        is_only_negative = 0 < -end <= gap and rest.size > 0 and np.ptp(rest) > 0
+        is_sure = is_sure or (is_only_negative and not allows_slips)
+        is_fill = gap > abs(end) / 10 and (is_sure or len(run) > 1)
+        if single in _POSSIBLE_FILLS and not is_only_negative:
             # Beside one other value it is half of a mask, such as 0 and 255.
             is_fill = is_fill and rest.size > 0 and 0 < np.ptp(rest) < gap - abs(end) / 10
         codes = np.unique(run)

@@ -36,3 +36,12 @@ sf <- function(kind, ...) {
 dens <- sf("POINT", c(3, 4), c(NA_real_, NA_real_), c(5, 6))
 reserve <- sf("MULTIPOLYGON", list(list(cbind(c(0, 8, 8, 0), c(0, 0, 6, 0)))))
 save(dens, reserve, file = "sf.rda")
+
+# A workspace as an analysis leaves it.
+stems <- data.frame(x = 1:3, y = 4:6, dbh = c(2, 4, 6))
+line <- lm(dbh ~ x, stems)
+stems$size <- scale(stems[, "dbh", drop = FALSE])
+stems$ends <- cbind(low = 1:3, high = c(7L, NA, 9L))
+stems$seen <- strptime(c("2019-12-31 23:30", NA, "2020-07-01 06:00"), "%F %R", tz = "Europe/Oslo")
+stems <- cbind(stems, data.frame(dbh = factor(c("3.5", "NULL", "7"))))
+save(stems, line, file = "workspace.rda")
