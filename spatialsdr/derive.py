@@ -27,9 +27,9 @@ from .io.tables.columns import CoordinateColumns
 from .io.tables.layer_columns import measurements
 from .io.vectors import read_shapes
 from .spatial.assembly import frame_shapes
-from .spatial.geometry.crs import reproject
+from .spatial.geometry.crs import crs_name, metres_in, reproject
 from .spatial.geometry.grid import Grid
-from .spatial.layers.covariates import Covariates
+from .spatial.layers.covariates import Covariates, composed
 from .spatial.layers.derived.from_layers import MEASURES, PointwiseSource, TerrainSource
 from .spatial.layers.derived.from_shapes import DistanceSource, PolygonSource
 from .spatial.layers.derived.interpolated import Interpolated, interpolated
@@ -49,7 +49,7 @@ _FUNCTIONS: dict[str, Callable[[Array], Array]] = {
 
 
 def terrain(
-    elevation: Any, measures: str | Iterable[str] = MEASURES, *, z_factor: float = 1.0
+    elevation: Any, measures: str | Iterable[str] = MEASURES, *, z_factor: float | None = None
 ) -> Covariates:
     """Slope, northness, eastness and convexity, on the elevation layer's own grid.
 
@@ -62,10 +62,12 @@ def terrain(
     elevation : one layer, or its file
     measures : names
         Which of the four to make.
-    z_factor : float
-        Metres in a unit of elevation: 0.3048 for feet.
+    z_factor : float, optional
+        Metres in a unit of elevation: 0.3048 for feet. By default that of the unit which the file
+        states, and otherwise 1. Needed where the CRS is in feet and the file states none.
     """
-    _, layer = _numeric_layer(elevation)
+    name, layer = _numeric_layer(elevation)
+    z_factor = _metres_of_height(name, layer) if z_factor is None else z_factor
     source = TerrainSource(layer, require_length("z_factor", z_factor))
     layers = Covariates({name: Layer(source, band) for band, name in enumerate(MEASURES)})
     return layers.select(measures).loaded()
@@ -93,7 +95,9 @@ def distance(
         As in `read_points`.
     """
     table, own_crs, grid = _shapes_and_grid(shapes, like, layer, crs, encoding)
-    name = name or (f"distance_to_{layer or Path(shapes).stem}" if is_path(shapes) else "distance")
+    name = name or (
+        f"distance_to_{layer or composed(Path(shapes).stem)}" if is_path(shapes) else "distance"
+    )
     return Covariates({name: Layer(DistanceSource(table.geometry.to_numpy(), own_crs, grid))})
 
 
@@ -142,7 +146,9 @@ def inside(
     """
     table, own_crs, grid = _shapes_and_grid(polygons, like, layer, crs, encoding)
     _require_polygons(table)
-    name = name or (f"inside_{layer or Path(polygons).stem}" if is_path(polygons) else "inside")
+    name = name or (
+        f"inside_{layer or composed(Path(polygons).stem)}" if is_path(polygons) else "inside"
+    )
     source = PolygonSource(table.geometry.to_numpy(), own_crs, np.ones(len(table)), grid, fill=0)
     return Covariates({name: Layer(source)})
 
@@ -192,7 +198,11 @@ def interpolate(
             tell(f"Left out the samples without a place: rows {listing(table.index[~placed], 5)}.")
         coordinates = CoordinateColumns(reading.get("x"), reading.get("y"))
         values = measurements(
-            table[placed], columns, coordinates, decimal=reading.get("decimal"), nodata=nodata
+            table[placed],
+            columns,
+            coordinates,
+            decimal=reading.get("decimal"),
+            nodata=table.attrs.get("nodata") if nodata is None else nodata,
         )
     return interpolated(xy[placed], values, grid, log, notes)
 
@@ -224,6 +234,19 @@ def _numeric_layer(source: Any) -> tuple[str, Layer]:
         )
     [named] = layers.layers.items()
     return named
+
+
+def _metres_of_height(name: str, layer: Layer) -> float:
+    metres, crs = metres_in(layer.unit), layer.grid.crs
+    is_in_feet = crs is not None and "foot" in crs.axis_info[0].unit_name
+    if is_in_feet and metres is None and layer.unit is not None:
+        raise ValueError(
+            f"{name!r} is mapped in feet ({crs_name(crs)}), and does not state the unit of its "
+            "heights. Pass z_factor=0.3048 for feet, or z_factor=1 for metres."
+        )
+    if metres not in (None, 1):
+        tell(f"The heights of {name!r} are taken in {layer.unit!r}, as it states.")
+    return metres or 1.0
 
 
 def _require_polygons(table: gpd.GeoDataFrame) -> None:

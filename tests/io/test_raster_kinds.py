@@ -1,6 +1,7 @@
 """Rasters are read as their formats describe them."""
 
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -163,3 +164,87 @@ def test_patterns_below_folders_with_brackets(tmp_path):
         write_raster(place / f"{name}.tif", CODES)
     assert sdr.read_covariates(folder / "bio[1-3].tif").names == ["bio1", "bio2"]
     assert sdr.read_covariates("ssp[2-4]/**/*7.tif").names == ["bio7"]
+
+
+def attribute_table(**columns):
+    fields = "".join(
+        f'<FieldDefn index="{n}"><Name>{name}</Name><Type>{2 * isinstance(cells[0], str)}</Type>'
+        "<Usage>0</Usage></FieldDefn>"
+        for n, (name, cells) in enumerate(columns.items())
+    )
+    rows = "".join(
+        f'<Row index="{n}">{"".join(f"<F>{cell}</F>" for cell in row)}</Row>'
+        for n, row in enumerate(zip(*columns.values(), strict=True))
+    )
+    return f"<GDALRasterAttributeTable>{fields}{rows}</GDALRasterAttributeTable>"
+
+
+KINDS, NUMBERS = ["gneiss", "schist", "till"], [3, 200, 0]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"litho": NUMBERS, "rock": KINDS, "age": [9, 8, 7]},
+        {"OID": [0, 1, 2], "rock": KINDS, "Count": [5, 6, 7], "unit_no": NUMBERS},
+        {"ID": [1, 2, 3], "VALUE": NUMBERS, "rock": KINDS},
+        {"ID": NUMBERS, "value": KINDS},
+        {"rock": ["till", "", "", "gneiss"] + [""] * 196 + ["schist"], "Histogram": range(201)},
+    ],
+)
+def test_the_column_of_codes_under_other_headings(tmp_path, columns):
+    vrt = write_vrt(tmp_path / "rock.vrt", (CODES, "Byte", attribute_table(**columns)))
+    assert cells(vrt) == {"rock": ["schist", "till", "gneiss", "7"]}
+
+
+def test_two_columns_that_could_hold_the_codes(tmp_path):
+    table = attribute_table(rock=KINDS, age=[9, 8, 7], litho=NUMBERS)
+    with pytest.raises(ValueError, match="any of 'age', 'litho'"):
+        cells(write_vrt(tmp_path / "rock.vrt", (CODES, "Byte", table)))
+
+
+def ascii_grid(rows, fill="-9999"):
+    header = "ncols 3\nnrows 2\nxllcorner 0\nyllcorner 0\ncellsize 5\nNODATA_value"
+    Path("z.asc").write_text(f"{header} {fill}\n{rows}\n")
+    return "z.asc"
+
+
+@pytest.mark.parametrize(
+    ("gap", "fill"),
+    [("NA", "NA"), ("nan", "-9999"), ("NULL", "-9999"), ("-", "-1"), ("*", "*"), ("nan", "nan")],
+)
+def test_words_in_an_ascii_grid_are_no_zeros(gap, fill):
+    found = cells(ascii_grid(f"{gap} 0 7\n{fill} 12 {gap}", fill))["z"]
+    np.testing.assert_equal(found, [np.nan, 0, 7, np.nan, 12, np.nan])
+
+
+def test_other_words_in_an_ascii_grid_are_named():
+    with pytest.raises(ValueError, match=r"'lake' .* z\.asc"):
+        cells(ascii_grid("1 2 3\n4 lake 6"))
+
+
+@pytest.mark.parametrize(("crs", "unit"), [("EPSG:26915+8228", ""), ("EPSG:26915", "ft")])
+def test_heights_in_feet_on_a_map_in_metres(crs, unit):
+    bounds = (500_000, 5e6, 500_080, 5e6 + 80)
+    write_raster("z.tif", np.tile(np.arange(8) * 10 / 0.3048, (8, 1)), bounds, crs=crs)
+    if unit:
+        with rasterio.open("z.tif", "r+") as raster:
+            raster.units = [unit]
+    copy = sdr.write_geotiff(sdr.read_covariates("z.tif"), "copy.tif")
+    for source in ("z.tif", copy, rioxarray.open_rasterio("z.tif")):
+        with pytest.warns(sdr.DataWarning, match="heights of .* are taken in 'f"):
+            slope = sdr.derive.terrain(source, "slope").to_arrays()["slope"]
+        np.testing.assert_allclose(slope, 45, atol=0.05)
+
+
+def test_a_file_in_feet_that_is_silent_on_its_heights():
+    write_raster("z.tif", smooth(0), (1e6, 2e5, 1.001e6, 2.005e5), crs="EPSG:2263")
+    with pytest.raises(ValueError, match=r"z_factor=0\.3048"):
+        sdr.derive.terrain("z.tif")
+
+
+def test_an_accent_is_found_however_it_is_stored():
+    apart, joined = "cho\u0302mage", "ch\u00f4mage"
+    Path("!maps").mkdir()
+    layers = sdr.read_covariates(write_raster(f"!maps/{apart}.tif", CODES), categorical=apart)
+    assert layers.select(apart).names == layers.categorical == [joined]

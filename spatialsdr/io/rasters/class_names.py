@@ -1,5 +1,6 @@
 """The names of a raster's classes, wherever its format keeps them."""
 
+import re
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -8,12 +9,16 @@ import pandas as pd
 import rasterio.shutil
 from rasterio.io import DatasetReader, MemoryFile
 
-from ..paths import reading
+from ..._messages import listing
+from ..paths import gdal_path, reading
+from ..tables.columns import distinct_names, plain_name
+from .conventions import Names
 
-Names = dict[float, str]
 # GDAL's codes for a column's type, and for its uses.
-_TEXT, _NAME, _LOWEST, _HIGHEST, _VALUE = "2", "2", "3", "4", "5"
+_TEXT, _GENERAL, _NAME, _LOWEST, _HIGHEST, _VALUE = "2", "0", "2", "3", "4", "5"
 _GDAL_METADATA_TAG = 42112
+_CODE_HEADINGS = (r"(pixel|cell|raster|class)?values?", r"(grid|class)?code|(class)?id")
+_OTHER_HEADINGS = r"(pixel)?count|histogram|red|green|blue|alpha|opacity|[rgb]|(o|object|row|f)id"
 
 
 def class_names(dataset: DatasetReader, path: Path) -> list[Names | None]:
@@ -26,22 +31,11 @@ def class_names(dataset: DatasetReader, path: Path) -> list[Names | None]:
     beside = _from_dbf(Path(f"{path}.vat.dbf"))
     return [
         _from_categories(band)
-        or _from_attributes(band.find("GDALRasterAttributeTable"))
-        or _from_attributes(inner.find(f"Item[@sample='{number}']/GDALRasterAttributeTable"))
-        or from_flags(dataset.tags(number + 1))
+        or _from_attributes(band.find("GDALRasterAttributeTable"), path)
+        or _from_attributes(inner.find(f"Item[@sample='{number}']/GDALRasterAttributeTable"), path)
         or beside
         for number, band in enumerate(bands)
     ]
-
-
-def from_flags(attributes: dict) -> Names | None:
-    """The classes of a NetCDF variable, by the CF conventions."""
-    codes, names = attributes.get("flag_values", ()), str(attributes.get("flag_meanings", ""))
-    if isinstance(codes, str):
-        codes = codes.strip("{}[]").replace(",", " ").split()
-    if not names or pd.Series(codes).size != len(names.split()):
-        return None
-    return dict(zip(map(float, pd.Series(codes)), names.split(), strict=True))
 
 
 def _parsed(xml: bytes) -> Element:
@@ -71,24 +65,26 @@ def _from_categories(band: Element) -> Names:
     return _named(pd.Series({code: category.text for code, category in categories}, dtype=object))
 
 
-def _from_attributes(node: Element | None) -> Names | None:
+def _from_attributes(node: Element | None, path: Path) -> Names | None:
     if node is None:
         return None
     fields = node.findall("FieldDefn")
+    names = distinct_names(field.findtext("Name", "") for field in fields)
     rows = [[cell.text for cell in row] for row in node.iterfind("Row")]
-    table = pd.DataFrame(rows, columns=range(len(fields)))
-    use = {field.findtext("Usage"): column for column, field in reversed(list(enumerate(fields)))}
+    table, use = pd.DataFrame(rows, columns=names), dict[str, str]()
+    for name, field in zip(names, fields, strict=True):
+        use.setdefault(usage := field.findtext("Usage", _GENERAL), name)
+        if usage not in (_GENERAL, _NAME, _LOWEST, _HIGHEST, _VALUE):
+            del table[name]
+        elif field.findtext("Type") != _TEXT:
+            table[name] = pd.to_numeric(table[name], errors="coerce")
     if _LOWEST in use and _HIGHEST in use and not table[use[_LOWEST]].equals(table[use[_HIGHEST]]):
         # Names for ranges of an amount.
         return None
-    code = use.get(_VALUE, use.get(_LOWEST, _code_column([f.findtext("Name", "") for f in fields])))
-    text = [n for n, field in enumerate(fields) if field.findtext("Type") == _TEXT and n != code]
-    if not text:
-        return None
     # Without a column of codes the rows count them, as in ERDAS files.
-    counted = float(node.get("Row0Min", 0)) + float(node.get("BinSize", 1)) * table.index
-    labels = table[use[_NAME] if use.get(_NAME) in text else text[0]]
-    return _named(labels.set_axis(counted if code is None else table[code]))
+    table.index = float(node.get("Row0Min", 0)) + float(node.get("BinSize", 1)) * table.index
+    code, is_counted = use.get(_VALUE, use.get(_LOWEST)), "Row0Min" in node.attrib
+    return _from_table(table, path, code, use.get(_NAME), is_counted=is_counted)
 
 
 def _from_dbf(path: Path) -> Names | None:
@@ -98,16 +94,41 @@ def _from_dbf(path: Path) -> Names | None:
     import pyogrio
 
     with reading(path, "an attribute table", pyogrio.errors.DataSourceError):
-        table = pyogrio.read_dataframe(path, read_geometry=False)
-    if (code := _code_column(list(table))) is None:
+        return _from_table(pyogrio.read_dataframe(gdal_path(path), read_geometry=False), path)
+
+
+def _from_table(
+    table: pd.DataFrame,
+    path: Path,
+    code: str | None = None,
+    label: str | None = None,
+    *,
+    is_counted: bool = False,
+) -> Names | None:
+    """`code` and `label` are the columns that the table itself marks as such."""
+    numbers = table.apply(pd.to_numeric, errors="coerce").dropna(axis=1)
+    possible = [
+        name
+        for name, cells in numbers.items()
+        if cells.is_unique
+        and not (cells % 1).any()
+        and not re.fullmatch(_OTHER_HEADINGS, plain_name(name))
+    ]
+    headed = (n for form in _CODE_HEADINGS for n in numbers if re.fullmatch(form, plain_name(n)))
+    code = code or next(headed, None)
+    text = [name for name in table.select_dtypes(exclude="number") if name != code]
+    if not text:
         return None
-    text = table.set_index(table.columns[code]).select_dtypes(exclude="number")
-    return _named(text.iloc[:, 0]) if text.shape[1] else None
-
-
-def _code_column(names: list[str]) -> int | None:
-    lower = [name.lower() for name in names]
-    return next((lower.index(name) for name in ("value", "id") if name in lower), None)
+    if code is None and possible and not is_counted:
+        # R's terra puts the codes first, under any heading.
+        if (code := possible[0]) != table.columns[0] and len(possible) > 1:
+            raise ValueError(
+                f"The attribute table of {path.name} must show which column holds the cells' "
+                f"codes; it may be any of {listing(possible)}. Name that column 'Value'."
+            )
+        text = [name for name in text if name != code] or text
+    labels = table[label if label in text else text[0]]
+    return _named(labels if code is None else labels.set_axis(table[code]))
 
 
 def _named(labels: pd.Series) -> Names:

@@ -49,6 +49,7 @@ def create_geotiff(layers: Covariates, path: Path) -> None:
     try:
         with gdal_settings(), rasterio.open(path, "w", **profile) as dataset:
             dataset.descriptions = tuple(layers.names)
+            dataset.units = tuple(layer.unit or "" for layer in layers.layers.values())
             for span in grid.blocks(len(layers)):
                 block, window = grid.part(*span), Window.from_slices(*span)
                 values = layers.values_on(block).reshape(-1, *block.shape).astype(dtype, "C")

@@ -8,27 +8,24 @@ from pyproj import CRS
 from rasterio.io import DatasetReader
 
 from ..._messages import listing
-from ..._types import Array
 from ...spatial.geometry.crs import as_crs
-from ...spatial.geometry.grid import Grid
 from ...spatial.layers.missing import Nodata
-from ...spatial.layers.overlay import could_be_degrees
 from ...spatial.layers.source import ArraySource, Layer
-from .files import band_names, dataset_layers, opened
-
-# What the name, units, standard name or axis of a coordinate may be, by the CF conventions.
-_X = ("lon", "longitude", "degrees_east", "degree_east", "x", "projection_x_coordinate", "easting")
-_Y = (
-    "lat",
-    "latitude",
-    "degrees_north",
-    "degree_north",
-    "y",
-    "projection_y_coordinate",
-    "northing",
+from .conventions import (
+    Attributes,
+    Axis,
+    helper_names,
+    is_axis,
+    mapped_crs,
+    mapping_name,
+    north_up_grid,
 )
-_IN_DEGREES = 4
-Axis = tuple[str, Array, bool]
+from .files import band_names, dataset_layers, opened, typed_tags
+
+_USUAL_NAMES = {
+    "x": ("lon", "longitude", "x", "easting"),
+    "y": ("lat", "latitude", "y", "northing"),
+}
 
 
 def netcdf_layers(
@@ -37,21 +34,19 @@ def netcdf_layers(
     """A layer for each mapped variable, or for each of its times or depths."""
     with opened(path) as dataset:
         if dataset.count:
-            return _variable_layers(dataset, path, name, path.stem, nodata, crs)
+            return _variable_layers(dataset, path, name or path.stem, nodata, crs)
         variables = [part.rsplit(":", 1)[-1] for part in dataset.subdatasets]
     found, helpers = {}, set[str]()
     for variable in variables:
         with opened(path, variable) as dataset:
-            for key, value in dataset.tags().items():
-                if key.endswith(("#bounds", "#coordinates")):
-                    helpers.update(value.split())
+            helpers |= helper_names(_attributes(dataset).values())
             if not dataset.transform.is_identity or len(_axes(dataset, path)) == 2:
                 stem = variable.strip("/").replace("/", "_")
                 found[variable] = f"{name}_{stem}" if name else stem
     layers = []
     for variable in (variable for variable in found if variable not in helpers):
         with opened(path, variable) as dataset:
-            layers += _variable_layers(dataset, path, found[variable], "", nodata, crs, variable)
+            layers += _variable_layers(dataset, path, found[variable], nodata, crs, variable)
     if not layers:
         raise ValueError(f"{path.name} has no variable on a regular grid: {listing(variables)}.")
     return layers
@@ -60,57 +55,68 @@ def netcdf_layers(
 def _variable_layers(
     dataset: DatasetReader,
     path: Path,
-    name: str | None,
-    stem: str,
+    name: str,
     nodata: Nodata,
     crs: CRS | None,
     variable: str | None = None,
 ) -> list[tuple[str, Layer]]:
     axes = _axes(dataset, path)
-    if len(axes) < 2:
-        return dataset_layers(dataset, path, name or stem, nodata, crs, variable=variable)
-    (_, x, in_degrees), (_, y, _) = axes
-    if in_degrees and could_be_degrees((x.min(), y.min(), x.max(), y.max())):
-        crs = crs or as_crs(4326)
-    sizes, y_at, x_at = _order(dataset, path, *axes)
-    if (y_at, x_at) == (len(sizes) - 2, len(sizes) - 1) and not dataset.transform.is_identity:
-        return dataset_layers(dataset, path, name or stem, nodata, crs, variable=variable)
-    # Read as stored, and then put in order.
-    stored = {"GDAL_NETCDF_BOTTOMUP": "NO"}
-    [(_, first), *_] = dataset_layers(
-        dataset, path, name or stem, nodata, crs, variable=variable, settings=stored
+    if len(axes) < 2 or min(len(axis.centres) for axis in axes) < 2:
+        return dataset_layers(dataset, path, name, nodata, crs, variable=variable)
+    x, y = axes
+    mapping = _attributes(dataset).get(mapping_name(dataset.tags(1)), {})
+    crs = mapped_crs(mapping, x.attributes) or as_crs(dataset.crs) or crs
+    grid = north_up_grid(x, y, crs, path.name)
+    sizes, y_at, x_at = _order(dataset, path, x, y)
+    is_in_order = (y_at, x_at) == (len(sizes) - 2, len(sizes) - 1)
+    layers = dataset_layers(
+        dataset,
+        path,
+        name,
+        nodata,
+        crs,
+        variable=variable,
+        grid=grid if is_in_order else replace(grid, shape=dataset.shape),
+        settings={"GDAL_NETCDF_BOTTOMUP": "YES" if is_in_order and y.ascends else "NO"},
     )
+    if is_in_order:
+        return layers
+    # Read as stored, and then put in order.
+    first = layers[0][1]
     cube = first.source.read(range(dataset.count), first.grid.whole).reshape(sizes)
-    bands = np.moveaxis(cube, (y_at, x_at), (-2, -1)).reshape(-1, len(y), len(x))
-    if y[0] < y[-1]:
-        bands, y = bands[:, ::-1], y[::-1]
-    source = ArraySource(bands, Grid.from_centres(x, y, first.grid.crs))
-    names = band_names([None] * len(bands), name, stem)
+    bands = np.moveaxis(cube, (y_at, x_at), (-2, -1)).reshape(-1, *grid.shape)
+    source = ArraySource(bands[:, ::-1] if y.ascends else bands, grid)
+    names = band_names([None] * len(bands), name, "")
     return [(label, replace(first, source=source, band=band)) for band, label in enumerate(names)]
 
 
-def _axes(dataset: DatasetReader, path: Path) -> list[Axis]:
-    """The name and values of the x and the y coordinate, and whether they are degrees."""
-    words: dict[str, set[str]] = {}
-    for key, value in dataset.tags().items():
+def _attributes(dataset: DatasetReader) -> dict[str, Attributes]:
+    """Those of the variable, of its coordinates and of its grid mapping."""
+    found: dict[str, dict] = {}
+    for key, value in typed_tags(dataset.tags()).items():
         owner, _, attribute = key.partition("#")
-        if attribute in ("units", "standard_name", "axis") and owner != "NC_GLOBAL":
-            words.setdefault(owner, {owner.lower()}).add(value.lower())
-    words.pop(dataset.tags(1).get("NETCDF_VARNAME", ""), None)
-    axes = []
-    for known in (_X, _Y):
-        # A coordinate without attributes is not listed, and can only be asked for by name.
-        for name in [name for name in words if words[name] & set(known)] or known:
+        if attribute and owner != "NC_GLOBAL":
+            found.setdefault(owner, {})[attribute] = value
+    return dict(found)
+
+
+def _axes(dataset: DatasetReader, path: Path) -> list[Axis]:
+    """The x and the y coordinate, as far as the variable has them."""
+    listed, axes = _attributes(dataset), []
+    listed.pop(dataset.tags(1).get("NETCDF_VARNAME", ""), None)
+    for side, usual in _USUAL_NAMES.items():
+        for name in [name for name in listed if is_axis(side, name, listed[name])] or usual:
             try:
                 with opened(path, name) as coordinate:
-                    values = coordinate.read(1, out_dtype=float)[0]
-                    is_axis = coordinate.height == 1
+                    # One without attributes is never listed; another is, if it is the variable's.
+                    own = _attributes(coordinate).get(name, {})
+                    if (name in listed or not own) and coordinate.height == 1:
+                        stored = coordinate.read(1, out_dtype=float)[0]
+                        centres = stored * coordinate.scales[0] + coordinate.offsets[0]
+                        axes.append(Axis(name, centres, own))
+                        break
             except ValueError:
                 continue
-            if is_axis:
-                in_degrees = bool(words.get(name, {name}) & set(known[:_IN_DEGREES]))
-                axes.append((name, values, in_degrees))
-                break
     return axes
 
 
@@ -127,16 +133,16 @@ def _order(dataset: DatasetReader, path: Path, x: Axis, y: Axis) -> tuple[list[i
         for name, values, _ in (y, x)
     ]
     orders = [(row, column) for row in fitting[0] for column in fitting[1] if row != column]
-    if len(orders) == 2 and not dataset.transform.is_identity and not {x[0], y[0]} & {*extra}:
+    if len(orders) == 2 and not dataset.transform.is_identity and not {x.name, y.name} & {*extra}:
         # On a square, GDAL's columns show which coordinate it took for x. If the two are the
         # same, it leaves the rows unturned when it has seen that they are swapped.
         first = dataset.transform.c + dataset.transform.a / 2
-        from_y, from_x = abs(first - y[1][0]), abs(first - x[1][0])
+        from_y, from_x = abs(first - y.centres[0]), abs(first - x.centres[0])
         is_swapped = from_y < from_x if from_y != from_x else dataset.transform.e > 0
         orders = [orders[int(is_swapped)]]
     if len(orders) != 1:
         raise ValueError(
-            f"{path.name} does not show which of its dimensions are {x[0]!r} and {y[0]!r}. "
+            f"{path.name} does not show which of its dimensions are {x.name!r} and {y.name!r}. "
             "Pass xarray.open_dataset(file) in place of the file."
         )
     return sizes, *orders[0]

@@ -7,42 +7,73 @@ from typing import Any
 import numpy as np
 from pyproj import CRS
 
-from ..._messages import require_extra
+from ..._messages import listing, require_extra
 from ..._types import Array
-from ...spatial.geometry.crs import as_crs
+from ...spatial.geometry.crs import as_crs, height_unit
 from ...spatial.geometry.grid import Grid
-from ...spatial.layers.covariates import array_layer
-from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
-from ...spatial.layers.source import Layer
-from ..tables.columns import CoordinateColumns, are_degrees
-from .class_names import from_flags
+from ...spatial.layers.missing import Nodata
+from ...spatial.layers.source import ArraySource, Layer
+from ..tables.columns import CoordinateColumns
+from .conventions import (
+    Axis,
+    Coding,
+    helper_names,
+    is_axis,
+    mapped_crs,
+    mapping_name,
+    north_up_grid,
+)
 from .files import band_names
-
-
-def is_xarray(source: Any) -> bool:
-    return type(source).__module__.startswith("xarray.")
 
 
 def xarray_layers(
     source: Any, name: str | None, *, nodata: Nodata, crs: CRS | None
 ) -> list[tuple[str, Layer]]:
-    """A layer for each band of a DataArray, or of each variable of a Dataset."""
+    """A layer for each band of a DataArray, or of each mapped variable of a Dataset."""
     require_extra("xarray", "rioxarray")
-    if hasattr(source, "data_vars"):
-        edges = {axis.attrs.get("bounds") for axis in source.coords.values()}
-        return [
-            layer
-            for key, array in source.data_vars.items()
-            if array.ndim >= 2 and key not in edges
-            for layer in xarray_layers(
-                array, f"{name}_{key}" if name else None, nodata=nodata, crs=crs
-            )
-        ]
-    x, y = CoordinateColumns().pair(source.dims, "The DataArray")
-    array = source.transpose(..., y, x).rio.set_spatial_dims(x, y)
-    crs = as_crs(array.rio.crs) or crs or as_crs("EPSG:4326" if are_degrees(x, y) else None)
-    grid = Grid(_transform(array, x, y), array.shape[-2:], crs)
-    bands = array.to_numpy().reshape(-1, *grid.shape)
+    if not hasattr(source, "data_vars"):
+        return _array_layers(source, name, nodata, crs)
+    attributes = [own.encoding | own.attrs for own in source.variables.values()]
+    # As coordinates, grid mappings stay with each variable.
+    helpers = helper_names(attributes) | set(map(mapping_name, attributes))
+    source = source.set_coords(helpers & set(source.data_vars))
+    mapped = [key for key, array in source.data_vars.items() if _sides(array)]
+    if not mapped:
+        raise ValueError(f"The Dataset has no variable on a regular grid: {listing(source)}.")
+    return [
+        layer
+        for key in mapped
+        for layer in _array_layers(source[key], f"{name}_{key}" if name else None, nodata, crs)
+    ]
+
+
+def _sides(array: Any) -> tuple[str, ...]:
+    """The dimensions of x and y; none unless it has both."""
+    found = [[d for d in array.dims if is_axis(side, d, array[d].attrs)] for side in "xy"]
+    if all(found):
+        return found[0][0], found[1][0]
+    return next(iter(CoordinateColumns().candidates(array.dims)), ())
+
+
+def _array_layers(
+    array: Any, name: str | None, nodata: Nodata, crs: CRS | None
+) -> list[tuple[str, Layer]]:
+    if not (sides := _sides(array)):
+        raise ValueError(f"A DataArray needs dimensions of x and y; got {listing(array.dims)}.")
+    x, y = sides
+    array = array.transpose(..., y, x).rio.set_spatial_dims(x, y)
+    attributes = array.encoding | array.attrs
+    mapping = array.coords.get(mapping_name(attributes))
+    stated = None if mapping is None else mapped_crs(mapping.attrs, array[x].attrs)
+    crs = stated or as_crs(array.rio.crs) or crs
+    bands = array.to_numpy().reshape(-1, *array.shape[-2:])
+    if x in array.coords and y in array.coords and min(array.shape[-2:]) > 1:
+        # Slicing leaves the stored transform stale.
+        across, up = (Axis(side, array[side].to_numpy(), array[side].attrs) for side in sides)
+        grid = north_up_grid(across, up, crs, "the DataArray")
+        bands = bands[:, ::-1] if up.ascends else bands
+    else:
+        grid = Grid(tuple(array.rio.transform())[:6], array.shape[-2:], crs)
     described = np.atleast_1d(array.attrs.get("long_name", [])).tolist()
     if len(described) != len(bands):
         labels = array[array.dims[0]].to_numpy()
@@ -50,22 +81,47 @@ def xarray_layers(
     # rioxarray makes up names such as band_1 where it has none.
     unnamed = array.name is None or str(array.name).startswith("band_")
     stem = described[0] if unnamed and len(described) == 1 else array.name or "layer"
-    layers, classes = [], from_flags(array.attrs)
-    if isinstance(array.attrs.get("classes"), str):
-        classes = {float(code): text for code, text in json.loads(array.attrs["classes"]).items()}
     labels = band_names(described or [None] * len(bands), name, str(stem))
-    # Decoded arrays keep these in .encoding instead, so nothing is scaled twice.
-    scales = _per_band(array, "scales", array.attrs.get("scale_factor", 1))
-    offsets = _per_band(array, "offsets", array.attrs.get("add_offset", 0))
-    for label, band, scale, offset in zip(labels, bands, scales, offsets, strict=True):
-        values, stated = band.astype(float), nodata_for(label, nodata)
-        declared = [] if array.rio.nodata is None else [array.rio.nodata]
-        blank_missing(values, label, stated=stated, declared=declared, classes=classes)
-        values = values * scale + offset
-        layers.append(
-            (label, replace(array_layer(label, values, grid, nodata=[]), classes=classes))
-        )
-    return layers
+    coding, stored = _coding(array), _stored(bands, array.encoding)
+    scales = _per_band(array, "scales", coding.scale)
+    offsets = _per_band(array, "offsets", coding.offset)
+    for label, values, scale, offset in zip(labels, stored, scales, offsets, strict=True):
+        replace(coding, scale=scale, offset=offset).decode(values, label, nodata)
+    source, unit = ArraySource(stored, grid), coding.unit or height_unit(array.rio.crs) or ""
+    return [(label, Layer(source, n, coding.classes, unit=unit)) for n, label in enumerate(labels)]
+
+
+def _coding(array: Any) -> Coding:
+    encoding = array.encoding
+    stored = np.dtype(encoding.get("rasterio_dtype", encoding.get("dtype", array.dtype)))
+    coding = Coding.of(encoding | array.attrs, stored)
+    if array.rio.nodata is not None:
+        coding = replace(coding, missing=(*coding.missing, float(array.rio.nodata)))
+    if isinstance(names := array.attrs.get("classes"), str):
+        coding = replace(coding, classes={float(c): text for c, text in json.loads(names).items()})
+    if str(encoding.get("source")).lower().endswith((".tif", ".tiff")):
+        # As when it is read directly: a GeoTIFF only inherits these from what it was made of.
+        return replace(coding, valid=Coding.valid)
+    low, high = coding.valid
+    if "dtype" not in encoding and "source" not in encoding and np.isfinite(coding.valid).any():
+        beyond = (array < low) | (array > high)
+        if (beyond & ~array.isin(coding.missing)).any():
+            # A calculation, such as a change of units, keeps the attributes.
+            raise ValueError(
+                f"{array.name!r} has values beyond its valid range, {low:g} to {high:g}. Mask "
+                "them, or delete that attribute if it no longer holds."
+            )
+    return coding
+
+
+def _stored(bands: Array, encoding: dict[str, Any]) -> Array:
+    """The numbers as a file held them, since codes and limits are given in those."""
+    values = (bands.astype(float) - encoding.get("add_offset", 0)) / encoding.get("scale_factor", 1)
+    is_packed = encoding.get("scale_factor", 1) != 1 or encoding.get("add_offset", 0) != 0
+    was_whole = np.dtype(encoding.get("rasterio_dtype", encoding.get("dtype"))).kind in "iu"
+    if is_packed and was_whole and not (np.abs(values - np.rint(values)) > 0.25).any():
+        return np.rint(values)
+    return values
 
 
 def _per_band(array: Any, key: str, common: float) -> Array:
@@ -83,10 +139,3 @@ def _per_band(array: Any, key: str, common: float) -> Array:
             "Open its file with mask_and_scale=True."
         )
     return listed
-
-
-def _transform(array: Any, x: str, y: str) -> tuple[float, ...]:
-    """From the coordinates where there are some: slicing leaves the stored transform stale."""
-    if x not in array.coords or y not in array.coords or min(array.shape[-2:]) < 2:
-        return tuple(array.rio.transform())[:6]
-    return Grid.from_centres(*(array[name].to_numpy().astype(float) for name in (x, y))).transform

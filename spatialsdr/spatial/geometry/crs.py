@@ -1,5 +1,6 @@
 """Coordinate reference systems, and lengths and areas on the sphere."""
 
+import re
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -16,6 +17,15 @@ from ..._types import Array, Bounds
 EARTH_RADIUS = 6_371_008.8
 METRES_PER_DEGREE = EARTH_RADIUS * np.pi / 180
 _LATTICE_SIDE = 33
+_METRES = {
+    r"m|met(re|er)s?": 1.0,
+    r"km|kilomet(re|er)s?": 1000.0,
+    r"dm|decimet(re|er)s?": 0.1,
+    r"cm|centimet(re|er)s?": 0.01,
+    r"mm|millimet(re|er)s?": 0.001,
+    r"(international)?(ft|foot|feet)": 0.3048,
+    r"us(survey)?(ft|foot|feet)|(ft|foot|feet)us": 1200 / 3937,
+}
 
 
 def as_crs(value: Any) -> CRS | None:
@@ -35,6 +45,18 @@ def _canonical(definition: str | int) -> CRS | None:
         return None
     code = crs.to_epsg(min_confidence=90)
     return crs if code is None else CRS.from_epsg(code)
+
+
+def metres_in(unit: str | None) -> float | None:
+    """The metres in a unit of length, as files spell it; None for any other unit."""
+    plain = re.sub(r"[\W_]", "", str(unit).lower())
+    return next((size for form, size in _METRES.items() if re.fullmatch(form, plain)), None)
+
+
+def height_unit(crs: Any) -> str | None:
+    """The unit of the vertical axis that `as_crs` leaves out, if there is one."""
+    axes = CRS.from_user_input(crs.to_wkt()).axis_info if crs else []
+    return next((axis.unit_name for axis in axes if axis.direction == "up"), None)
 
 
 def same_crs(first: CRS | None, second: CRS | None) -> bool:

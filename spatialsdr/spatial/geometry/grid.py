@@ -46,8 +46,13 @@ class Grid:
         steps = []
         for name, centres in (("x", x), ("y", y)):
             gaps = np.diff(centres)
-            if not len(gaps) or not np.allclose(gaps, gaps.mean(), rtol=0.05, atol=0):
-                raise ValueError(f"A grid's {name} coordinates are not evenly spaced: {centres}.")
+            even = np.linspace(centres[0], centres[-1], len(centres))
+            # Rounding moves a centre a little; steps that grow move the middle ones far.
+            if not len(gaps) or not np.abs(centres - even).max() < abs(gaps.mean()) / 8:
+                raise ValueError(
+                    f"A grid's {name} coordinates must be evenly spaced; got steps from "
+                    f"{gaps.min(initial=np.inf):.4g} to {gaps.max(initial=-np.inf):.4g}."
+                )
             steps.append(float(centres[-1] - centres[0]) / len(gaps))
         width, height = steps
         left, top = float(x[0]) - width / 2, float(y[0]) - height / 2

@@ -15,6 +15,9 @@ _MOST_BEND = 1e-3
 def lonlat_crs(crs: CRS) -> CRS:
     """Degrees of longitude and latitude, on the same datum where it has them."""
     own = crs.geodetic_crs
+    if own is not None and own.is_derived:
+        # Degrees about a rotated pole.
+        own = own.source_crs
     in_degrees = own is not None and np.isclose(
         own.axis_info[0].unit_conversion_factor, np.pi / 180
     )

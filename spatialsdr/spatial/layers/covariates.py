@@ -1,6 +1,7 @@
 """Named layers, each on its own grid."""
 
 import json
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -129,7 +130,7 @@ class Covariates(Displayed):
     def select(self, names: str | Iterable[str]) -> "Covariates":
         """The named layers, in the order given."""
         names = [names] if isinstance(names, str) else list(names)
-        require_layers(names, self._layers)
+        names = require_layers(names, self._layers)
         return Covariates({name: self._layers[name] for name in names}, preferred_crs=self._crs)
 
     def rename(self, mapping: Mapping[str, str]) -> "Covariates":
@@ -138,7 +139,7 @@ class Covariates(Displayed):
             isinstance(name, str) and name for name in mapping.values()
         ):
             raise ValueError(f"rename takes {{old name: new name}}, as text; got {mapping!r:.80}.")
-        require_layers(mapping, self._layers)
+        mapping = dict(zip(require_layers(mapping, self._layers), mapping.values(), strict=True))
         layers = uniquely_named(
             (mapping.get(name, name), own) for name, own in self._layers.items()
         )
@@ -175,6 +176,8 @@ class Covariates(Displayed):
         dataset = xarray.Dataset({name: (("y", "x"), v) for name, v in self.to_arrays().items()})
         if not grid.is_rotated:
             dataset = dataset.assign_coords(x=grid.top_centres()[:, 0], y=grid.side_centres()[:, 1])
+        for name, layer in self._layers.items():
+            dataset[name].attrs |= {"units": layer.unit} if layer.unit else {}
         for name in self.categorical:
             dataset[name].attrs["classes"] = json.dumps(dict(self._layers[name].classes or {}))
         dataset = dataset.rio.write_transform(Affine(*grid.transform))
@@ -274,10 +277,9 @@ def array_layer(name: str, array: Array, grid: Grid, nodata: Nodata) -> Layer:
 
 def mark_categorical(layers: Mapping[str, Layer], categorical: Categorical) -> dict[str, Layer]:
     names = [categorical] if isinstance(categorical, str) else list(categorical)
-    require_layers(names, layers)
     marked = dict(layers)
-    for name in names:
-        given = categorical[name] if isinstance(categorical, Mapping) else {}
+    for typed, name in zip(names, require_layers(names, layers), strict=True):
+        given = categorical[typed] if isinstance(categorical, Mapping) else {}
         classes = {**(layers[name].classes or {}), **{float(c): str(t) for c, t in given.items()}}
         marked[name] = replace(layers[name], classes=classes)
     return marked
@@ -295,9 +297,18 @@ def uniquely_named(named: Iterable[tuple[str, Layer]]) -> dict[str, Layer]:
     return layers
 
 
-def require_layers(names: Iterable[str], layers: Mapping[str, Any]) -> None:
+def require_layers(names: Iterable[str], layers: Mapping[str, Any]) -> list[str]:
+    """The names as the layers spell them."""
+    spellings = {composed(name): name for name in layers}
+    names = [name if name in layers else spellings.get(composed(name), name) for name in names]
     if unknown := [name for name in names if name not in layers]:
         raise ValueError(f"No layer is named {listing(unknown)}; the layers are {listing(layers)}.")
+    return names
+
+
+def composed(name: str) -> str:
+    """A Mac's file names hold é as e and an accent, where a keyboard gives one character."""
+    return unicodedata.normalize("NFC", str(name))
 
 
 def checked_coordinates(xy: Any) -> Array:

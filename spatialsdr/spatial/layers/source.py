@@ -115,6 +115,7 @@ class Layer:
     `classes` is None for a numeric layer. For a categorical one it names the codes; a code that
     it lacks is its own name. `anchor_guessed` marks a table whose coordinates were taken for
     cell centres without the user's word, and `notes` say what else was assumed about it.
+    `unit` is that of the values, in a file's own words, which may be none.
     """
 
     source: Source
@@ -122,6 +123,7 @@ class Layer:
     classes: Mapping[float, str] | None = None
     anchor_guessed: bool = False
     notes: tuple[str, ...] = ()
+    unit: str | None = None
 
     @property
     def grid(self) -> Grid:
