@@ -1,6 +1,7 @@
 """A plot's points, shapes and layers, put on the map by its surveyed posts."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,16 +18,26 @@ from ..spatial.geometry.placement import Placement
 from ..spatial.layers.covariates import Covariates
 from ..spatial.layers.source import MovedSource, with_notes
 from ..spatial.sampling.events import point_coordinates
+from .covariates import is_layer_source, read_covariates
 from .paths import existing, is_path
 from .points import read_points
 from .tables.columns import CoordinateColumns, are_degrees, plain_name
 from .tables.files import TableOptions, is_table, read_tables, typed_table
+from .tables.gridded import NotAGridError
+from .vectors import is_geoparquet, read_shapes, read_window
 
 _PLOT_X = ("gx", "px", "x")
+_OPTIONS_OF_LAYERS = {"categorical", "columns", "sheet", "anchor", "cell_size"}
 
 
 def georeference(
-    thing: Any, corners: Any, crs: Any, *, corners_crs: Any = None, mirrored: bool = False
+    thing: Any,
+    corners: Any,
+    crs: Any,
+    *,
+    corners_crs: Any = None,
+    mirrored: bool = False,
+    **reading: Any,
 ) -> Any:
     """Move points, shapes or layers from a plot's own metres onto the map.
 
@@ -35,8 +46,9 @@ def georeference(
 
     Parameters
     ----------
-    thing : Covariates, GeoDataFrame, GeoSeries, shapely object, DataFrame or (n, 2) array
-        Without a CRS. Layers come back as Covariates, and the rest as a GeoDataFrame.
+    thing : points, shapes, layers or (xmin, ymin, xmax, ymax), or their files
+        Without a CRS. Layers come back as Covariates, and the rest as a GeoDataFrame. A table in
+        a file is layers if it fills a regular grid; a DataFrame is points.
     corners : {(plot x, plot y): (map x, map y)}, rows of those four numbers, a table or its file
         Two or more posts. A table has gx/gy, PX/PY or x/y for the plot, and lon/lat,
         easting/northing or a geometry for the map.
@@ -46,6 +58,9 @@ def georeference(
         The CRS of the posts, where that is another.
     mirrored : bool
         The plot's y axis lies clockwise of its x axis, as when x runs north and y east.
+    **reading
+        The options of `read_points` or `read_covariates`, of which ``decimal`` and ``encoding``
+        serve the file of posts too. One that only layers have makes any table layers.
 
     Examples
     --------
@@ -55,22 +70,39 @@ def georeference(
     """
     if (target := as_crs(crs)) is None:
         raise ValueError(f"crs must be a CRS on the Earth, such as 'EPSG:32617'; got {crs!r}.")
-    if isinstance(thing, gpd.GeoSeries | shapely.Geometry):
-        thing = gpd.GeoDataFrame(geometry=gpd.GeoSeries(thing))
-    elif not isinstance(thing, Covariates | pd.DataFrame | np.ndarray | list | tuple):
-        raise TypeError(
-            "Give points, shapes or layers, as from read_points or read_covariates; "
-            f"got {thing!r:.80}."
-        )
-    elif not isinstance(thing, Covariates | gpd.GeoDataFrame):
-        thing = read_points(thing)
+    thing = _read(thing, reading)
     if (own := as_crs(thing.crs)) is not None:
         raise ValueError(f"Only plot metres, with no CRS, can be placed; got {crs_name(own)}.")
-    plot, posts, source = _posts(corners)
+    plot, posts, source = _posts(corners, reading)
     source = as_crs(corners_crs) or source or _evident_crs(plot, posts, target)
     placement = Placement.of(plot, reproject(posts, source, target), target, mirrored=mirrored)
     tell(placement.note)
     return (_layers if isinstance(thing, Covariates) else _shapes)(thing, placement)
+
+
+def _read(thing: Any, reading: dict[str, Any]) -> Covariates | gpd.GeoDataFrame:
+    if reading.keys() & _OPTIONS_OF_LAYERS or is_layer_source(thing):
+        return read_covariates(thing, **reading)
+    if isinstance(thing, Covariates):
+        return thing
+    if is_path(thing) and is_table(path := existing(thing)) and not is_geoparquet(path):
+        with suppress(NotAGridError):
+            if "layer" not in reading:
+                return read_covariates(thing, **reading)
+        return read_points(thing, **reading)
+    is_shapes = isinstance(thing, gpd.GeoDataFrame | gpd.GeoSeries | shapely.Geometry)
+    if is_path(thing) or is_shapes:
+        if reading.keys() - {"layer", "encoding", "decimal"}:
+            return read_points(thing, **reading)
+        return read_shapes(thing, layer=reading.get("layer"), encoding=reading.get("encoding"))
+    if not isinstance(thing, pd.DataFrame | np.ndarray | list | tuple):
+        raise TypeError(
+            "Give points, shapes or layers, as from read_points or read_covariates; "
+            f"got {thing!r:.80}."
+        )
+    if np.shape(thing) == (4,):
+        return read_shapes(read_window(thing).outline)
+    return read_points(thing, **reading)
 
 
 def _layers(covariates: Covariates, placement: Placement) -> Covariates:
@@ -101,11 +133,11 @@ def _evident_crs(plot: Array, posts: Array, target: CRS) -> CRS | None:
     )
 
 
-def _posts(corners: Any) -> tuple[Array, Array, CRS | None]:
+def _posts(corners: Any, reading: dict[str, Any]) -> tuple[Array, Array, CRS | None]:
     """Where the posts are on the plot and on the map, and the CRS if they state one."""
     crs = None
     if is_path(corners) or isinstance(corners, pd.DataFrame):
-        corners, crs = _from_table(corners)
+        corners, crs = _from_table(corners, reading)
     try:
         rows = np.array(list(corners.items()) if isinstance(corners, Mapping) else corners, float)
         rows = rows.reshape(len(rows), 4)
@@ -121,18 +153,21 @@ def _posts(corners: Any) -> tuple[Array, Array, CRS | None]:
     return rows[:, :2], rows[:, 2:], crs
 
 
-def _from_table(source: Any) -> tuple[Array, CRS | None]:
-    options = TableOptions(CoordinateColumns())
-    if is_path(source) and is_table(path := existing(source)):
-        table = next(iter(read_tables(path, options).values()))
+def _from_table(source: Any, reading: dict[str, Any]) -> tuple[Array, CRS | None]:
+    columns = CoordinateColumns(optional=True)
+    options = TableOptions(columns, None, reading.get("decimal"), reading.get("encoding"))
+    if is_path(source) and is_table(path := existing(source)) and not is_geoparquet(path):
+        tables = read_tables(path, options).values()
+        table = max(tables, key=lambda table: len(columns.candidates(table.cells)))
+        source = table.cells
     else:
         source = read_points(source) if is_path(source) else source
         table = typed_table(pd.DataFrame(source), "The table of posts", options)
-    pairs = options.columns.candidates(table.cells)
+    pairs = columns.candidates(table.cells)
     on_plot = [pair for x in _PLOT_X for pair in pairs if plain_name(pair[0]) == x]
     if on_plot and isinstance(source, gpd.GeoDataFrame):
-        columns = table.coordinates(on_plot[0])[0], point_coordinates(source)
-        return np.hstack(columns), as_crs(source.crs)
+        places = table.coordinates(on_plot[0])[0], point_coordinates(source)
+        return np.hstack(places), as_crs(source.crs)
     if not on_plot or len(pairs) < 2:
         raise ValueError(
             "The posts need gx/gy, PX/PY or x/y for the plot, and lon/lat or easting/northing for "

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 import rasterio
 import shapely
-from builders import PLOT, plot_layers, preferring, smooth, uniform_points
+from builders import PLOT, plot_layers, preferring, smooth, uniform_points, write_raster
 from pyproj import Geod, Transformer
 
 import spatialsdr as sdr
@@ -113,10 +113,37 @@ def test_what_has_a_crs_is_refused():
         sdr.georeference(sdr.read_points(CORNERS, crs=32617), {}, 32617)
 
 
-def test_a_file_or_a_scene_is_refused(bei):
-    for thing in ("trees.csv", bei):
-        with pytest.raises(TypeError, match="as from read_points or read_covariates"):
-            sdr.georeference(thing, {}, 32617)
+def test_a_scene_is_refused(bei):
+    with pytest.raises(TypeError, match="as from read_points or read_covariates"):
+        sdr.georeference(bei, {}, 32617)
+
+
+@pytest.mark.parametrize("bearing", [0, 37, 90, 180, 270])
+def test_files_and_bounds_with_stems_on_the_boundary(tmp_path, monkeypatch, bearing):
+    monkeypatch.chdir(tmp_path)
+    posts = np.hstack([CORNERS, surveyed(CORNERS, bearing, (-81, 0.01), 32617)])
+    posts = pd.DataFrame(posts, columns=["gx", "gy", "easting", "northing"])
+    posts.to_csv("posts.csv", sep=";", decimal=",", index=False)
+    xy = shapely.get_coordinates(shapely.segmentize(shapely.box(*PLOT), 37))
+    pd.DataFrame(xy, columns=["e", "n"]).to_csv("stems.csv", index=False)
+    x, y = (axis.ravel() for axis in np.meshgrid(range(0, 1000, 50), range(0, 500, 50)))
+    pd.DataFrame({"x": x, "y": y, "P": x + y}).to_csv("corners.csv", index=False)
+    pd.DataFrame({"x": x + 25, "y": y + 25, "K": x - y}).to_csv("centres.csv", index=False)
+    write_raster("height.tif", smooth(0))
+
+    def placed(thing, **reading):
+        return sdr.georeference(thing, "posts.csv", 32617, **reading)
+
+    layers = placed("corners.csv", anchor="corner") | placed("centres.csv") | placed("*.tif")
+    stems = placed("stems.csv", x="e", y="n")
+    assert layers.names == ["P", "K", "height"]
+    for window in (placed(PLOT), None):
+        assert sdr.SpatialScene(stems, layers, window=window).n_events == len(xy)
+    beyond = placed(np.vstack([xy, [[500, -0.001]]]))
+    assert sdr.SpatialScene(beyond, layers, window=placed(PLOT)).dropped.index.tolist() == [len(xy)]
+    pd.DataFrame({"x": x + 1, "y": y + 1, "P": x + y}).to_csv("off.csv", index=False)
+    with pytest.raises(ValueError, match="half a cell off"):
+        sdr.SpatialScene(stems, placed("off.csv"), window=placed((1, 1, 1001, 501)))
 
 
 @pytest.mark.parametrize(("zone", "is_wrong"), [(32617, False), (32618, False), (32620, True)])
