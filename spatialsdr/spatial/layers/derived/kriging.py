@@ -41,6 +41,8 @@ class Kriging:
         # Sorted, so that the order of the rows changes nothing.
         order = np.argsort(values)
         self.places, which = np.unique(places[order], axis=0, return_inverse=True)
+        # NumPy 2.0.0 gives it a second dimension.
+        which = which.ravel()
         means = np.bincount(which, values[order]) / np.bincount(which)
         self._mean, self._deviation = means.mean(), means.std() or 1.0
         scores = (means - self._mean) / self._deviation
