@@ -21,7 +21,7 @@ from ..spatial.sampling.events import point_coordinates
 from .covariates import is_layer_source, read_covariates
 from .paths import existing, is_path
 from .points import read_points
-from .tables.columns import CoordinateColumns, are_degrees, plain_name
+from .tables.columns import CoordinateColumns, NoTableError, are_degrees, plain_name
 from .tables.files import TableOptions, is_table, read_tables, typed_table
 from .tables.gridded import NotAGridError
 from .vectors import is_geoparquet, read_shapes, read_window
@@ -86,7 +86,7 @@ def _read(thing: Any, reading: dict[str, Any]) -> Covariates | gpd.GeoDataFrame:
     if isinstance(thing, Covariates):
         return thing
     if is_path(thing) and is_table(path := existing(thing)) and not is_geoparquet(path):
-        with suppress(NotAGridError):
+        with suppress(NotAGridError, NoTableError):
             if "layer" not in reading:
                 return read_covariates(thing, **reading)
         return read_points(thing, **reading)

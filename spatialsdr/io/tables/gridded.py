@@ -154,7 +154,9 @@ def _tables_and_images(
 
 def _only_grid(tables: dict[str, RawTable], options: TableOptions) -> GridTable:
     grids, faults = {}, []
-    for part, table in tables.items():
+    # An R file's sf tables have places, but need not have them in columns.
+    placed = {part: own for part, own in tables.items() if options.columns.candidates(own.cells)}
+    for part, table in (placed or tables).items():
         pair = options.columns.pair(list(table.cells.columns), table.where)
         try:
             grids[part] = _on_grid(table, pair)

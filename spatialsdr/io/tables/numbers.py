@@ -100,6 +100,8 @@ class RawTable:
     def truths(self, name: str, records: Array | slice = slice(None)) -> pd.Series | None:
         """A column as booleans, if its `records` say nothing but true and false."""
         codes, tokens = _distinct(self.cells[name])
+        if not _matches(tokens, "(?i:true|false)").any():
+            return None
         truths = tokens.str.lower().map({"true": True, "false": False}).astype("boolean")
         said = truths[np.unique(codes[records][~_matches(tokens, MISSING)[codes[records]]])]
         if said.empty or said.hasnans:
