@@ -183,7 +183,9 @@ class SpatialScene(Displayed):
         given = {"events": events, "background": background, "target_group": target_group}
         classed = [categorical] if isinstance(categorical, str) else list(categorical)
         with noting() as reading:
-            tables = {name: as_table(it, name) for name, it in given.items() if it is not None}
+            tables = {
+                name: as_table(it, name, nodata) for name, it in given.items() if it is not None
+            }
         with noting() as notes:
             parts, classes, crs = rows_with_values(tables, layers, classed, nodata)
         rows, *others = parts.values()

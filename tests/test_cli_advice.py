@@ -1,6 +1,7 @@
 """A message's advice, typed as it stands, reaches the file that the message was about."""
 
 import inspect
+import io
 import re
 import shlex
 import warnings
@@ -111,3 +112,20 @@ def test_absences_are_kept_with_the_flag_that_the_note_names(capsys):
     assert "--all-rows keeps" in capsys.readouterr().err
     assert len(Path("out/dropped.csv").read_text().splitlines()) == 11
     assert scene("gbif.csv a.tif --all-rows").n_events == 100
+
+
+@pytest.mark.parametrize(
+    "more", ["--quick --jobs 2", "--quick --by sp", "--min-events 5", "--bias-crs 4326"]
+)
+def test_a_flag_that_would_be_ignored_is_refused(more, capsys):
+    with pytest.raises(SystemExit):
+        main(f"fit points.csv a.tif --out out {more}".split())
+    assert more.split()[-2] in capsys.readouterr().err
+
+
+def test_a_name_that_the_log_cannot_spell_is_escaped(monkeypatch):
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    monkeypatch.setattr("sys.stdout", stream)
+    assert main(["fit", "points.csv", "a.tif", "--quick", "--out", "λόφος"]) == 0
+    stream.seek(0)
+    assert "\\u03bb" in stream.read()

@@ -104,3 +104,14 @@ def test_a_saved_fit_maps_the_mean_of_the_mark_on_other_layers(tmp_path):
     intervals = sdr.bootstrap(fit, n_resamples=20)
     assert (intervals.lower["SP1"] > 0).tolist() == [True, False, False]
     assert sdr.importance(fit, n_repeats=1).index[0] == "a"
+
+
+def test_a_fill_code_in_a_mark_is_refused_or_missing():
+    trees = pd.DataFrame({"x": XY[:, 0], "y": XY[:, 1], "dbh": SIZE.mask(AT.b > 1, -99)})
+    with pytest.raises(ValueError, match="Column 'dbh' holds -99"):
+        sdr.SpatialScene(trees, plot_layers()).fit(sdr.PSVM(), mark="dbh")
+    with pytest.warns(sdr.DataWarning, match="Left out"):
+        scene = sdr.SpatialScene(sdr.read_points(trees, nodata=-99), plot_layers())
+        np.testing.assert_array_equal(scene.fit(sdr.PSVM(), mark="dbh").marks, SIZE[AT.b <= 1])
+    kept = sdr.SpatialScene(sdr.read_points(trees, nodata=[]), plot_layers())
+    assert kept.fit(sdr.PSVM(), mark="dbh").marks.min() == -99

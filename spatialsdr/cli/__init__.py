@@ -4,14 +4,19 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import cache
+from io import TextIOWrapper
 
-from .arguments import parser
+from .arguments import parsed
 from .flags import reworded
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return its exit status."""
-    options = parser().parse_args(arguments)
+    options = parsed(arguments)
+    for stream in (sys.stdout, sys.stderr):
+        # A log in a narrow code page must not cost the run.
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     # Imported late, so that --help and a mistyped option answer at once.
     from .commands import run
 

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -19,6 +20,9 @@ METHODS = {
     "tse": "TSE",
     "index": "IndexModel",
 }
+
+
+_DEPENDENT = {"--min-events": "--by", "--bias-": "--bias", "--target-group-": "--target-group"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -68,7 +72,7 @@ def parser() -> argparse.ArgumentParser:
             default=[],
             help="also test the other layers after allowing for this one; repeatable",
         )
-        command.add_argument("--min-events", metavar="N", type=int, default=50, help="for --by")
+        command.add_argument("--min-events", metavar="N", type=int, help="for --by; default: 50")
         command.add_argument("--cell-size", type=float, help="the side of the chessboard's squares")
         command.add_argument("--jobs", metavar="N", type=int, help="processes; -1 for every core")
         command.add_argument("--quick", action="store_true", help="fit and map only; no report")
@@ -105,6 +109,21 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
+def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The options, unless one of them would have no effect."""
+    options = (own := parser()).parse_args(arguments)
+    given = [name for name, value in vars(options).items() if value not in (None, False, [])]
+    checks = ("given", "cell_size", "jobs", "by") if "quick" in given else ()
+    for name in given:
+        flag = f"--{name.replace('_', '-')}"
+        if name in checks:
+            own.error(f"{flag} is for the checks that --quick skips")
+        for start, needed in _DEPENDENT.items():
+            if flag.startswith(start) and needed[2:].replace("-", "_") not in given:
+                own.error(f"{flag} has no effect without {needed}")
+    return options
+
+
 def _add_reader(command: argparse.ArgumentParser, what: str, flags: Flags) -> None:
     group = command.add_argument_group(f"reading {what}")
     for keyword, flag in flags.items():
@@ -139,6 +158,11 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
         "type": classes,
         "action": "append",
         "help": "a layer of classes, with any names as in cover=1:forest,2:crop; repeatable",
+    },
+    "columns": {
+        "metavar": "NAME",
+        "action": "append",
+        "help": "a column of a table to take; repeatable",
     },
     "sheet": {"metavar": "NAME", "help": "the sheet, if a workbook has several grids"},
     "anchor": {"choices": ["centre", "corner"], "help": "what a table's x and y are"},

@@ -139,11 +139,12 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     from ..report.page import community_page
 
     estimator, cell_size = _estimator(options), scene.folds(options.cell_size).cell_size
+    fewest = 50 if options.min_events is None else options.min_events
     community = sdr.fit_each(
         scene,
         options.by,
         estimator,
-        min_events=options.min_events,
+        min_events=fewest,
         cell_size=cell_size,
         n_jobs=options.jobs,
         given=options.given,
@@ -151,7 +152,7 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
     comparison = None
     if 2 <= len(community.table) < FEWEST_GROUPS:
         comparison = Attempts()(
-            "", lambda: sdr.compare_groups(scene, options.by, min_events=options.min_events)
+            "", lambda: sdr.compare_groups(scene, options.by, min_events=fewest)
         )
     stems = dict(zip(community.fits, file_names(community.fits), strict=True))
     files = {group: f"predictors/{stem}.tif" for group, stem in stems.items()}
@@ -176,7 +177,7 @@ def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path)
         "estimator": repr(estimator),
         "rows": options.where,
         "chessboard square": cell_size,
-        "fewest events": options.min_events,
+        "fewest events": fewest,
         "tests allow for": ", ".join(options.given) or None,
         "seed": 0,
     }

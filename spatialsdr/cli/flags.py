@@ -15,14 +15,14 @@ def _flags(keywords: str, prefix: str = "") -> dict[str, str]:
 # The flags of the points that also serve any other file that is given none of its own.
 SHARED = ("decimal", "encoding")
 _TEXT = " ".join(SHARED)
-POINTS = _flags(f"x y crs layer {_TEXT}")
+POINTS = _flags(f"x y crs layer {_TEXT}") | _flags("nodata", "points-")
 TARGET_GROUP = _flags(" ".join(POINTS), "target-group-")
 LAYERS = (
-    _flags("categorical sheet anchor nodata")
+    _flags("categorical columns sheet anchor nodata")
     | _flags(f"x y crs {_TEXT}", "layers-")
     | {"cell_size": "--quadrat-size"}
 )
-BIAS = _flags(f"sheet anchor nodata x y crs {_TEXT}", "bias-") | {
+BIAS = _flags(f"columns sheet anchor nodata x y crs {_TEXT}", "bias-") | {
     "cell_size": "--bias-quadrat-size"
 }
 # Once the points and layers are read, only the window has layers to choose from.

@@ -19,6 +19,8 @@ from ..io.vectors import read_shapes
 from .arguments import numbers
 from .flags import BIAS, LAYERS, POINTS, SCENE, SHARED, TARGET_GROUP, Flags, speaking_of
 
+_FOR_MAPS = ("window", "bias", "buffer", "snap", "one_per_cell", "anchor", "quadrat_size", "x")
+
 
 def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
     if options.command == "demo":
@@ -62,16 +64,18 @@ def read_values(options: argparse.Namespace) -> pd.DataFrame | None:
     filled = len(table) / np.prod([len(np.unique(axis)) for axis in xy.T])
     is_grid = np.isfinite(xy).any() and filled > (0.1 if own is table else 0.95)
     placing = [name for pair in CoordinateColumns().candidates(table) for name in pair]
-    if is_grid or table.columns.drop(placing).isin(own.columns).mean() <= 0.5:
+    shared = table.columns.drop(placing).isin(own.columns)
+    if is_grid or 2 * shared.sum() <= len(shared):
         return None
+    for name in _FOR_MAPS:
+        if getattr(options, name, None):
+            flag = f"--{name.replace('_', '-')}"
+            raise ValueError(f"{flag} needs maps; got a table of the layers' values.")
     table.attrs["nodata"] = settings.get("nodata")
     return table
 
 
 def _scene_of_tables(background: pd.DataFrame, options: argparse.Namespace) -> sdr.SpatialScene:
-    for name in ("window", "bias", "buffer", "snap", "one_per_cell"):
-        if getattr(options, name):
-            raise ValueError(f"{SCENE[name]} needs maps; got a table of the layers' values.")
     group = options.target_group and _table(options.target_group, TARGET_GROUP, options)
     with speaking_of(SCENE):
         return sdr.SpatialScene.from_tables(
@@ -79,6 +83,7 @@ def _scene_of_tables(background: pd.DataFrame, options: argparse.Namespace) -> s
             background,
             categorical=dict(options.categorical or ()),
             target_group=group,
+            layers=options.columns,
             nodata=background.attrs["nodata"],
             clean=not options.no_clean,
         )

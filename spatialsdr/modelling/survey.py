@@ -14,9 +14,8 @@ from .._sizes import FEW_ROWS
 from .._types import Array
 from ..spatial.domain import Domain
 from ..spatial.geometry.crs import middle_lengths
-from ..spatial.geometry.window import around, as_area
 from ..spatial.layers.covariates import Covariates
-from ..spatial.layers.missing import blank_missing
+from ..spatial.layers.missing import blank_missing, nodata_for
 from ..spatial.sampling.background import Background, Listed, Searched
 from ..spatial.sampling.events import Events, Places
 from ..spatial.sampling.folds import ChessboardSplit, scene_board
@@ -54,9 +53,7 @@ class Setting:
         window, background = self.window, self.background
         if self.buffer is None or not isinstance(window, Searched):
             return window, background
-        domain = window.domain
-        reach = around(xy, self.buffer, domain.crs)
-        near = Searched(Domain(domain.covariates, as_area(reach.intersection(domain.window))))
+        near = Searched(window.domain.near(xy, self.buffer))
         if isinstance(background, Searched):
             return near, near if background is window else Searched(near.domain, background.bias)
         records = background.sample()
@@ -250,5 +247,6 @@ def _numbers(events: Events, name: str) -> Array:
             f"{listing(given.unique()[:3])}. For kinds of event, use compare_groups or fit_each."
         )
     values = column.to_numpy(dtype=float, na_value=np.nan, copy=True)
-    blank_missing(values, name, stated=None)
+    stated = nodata_for(name, events.points.attrs.get("nodata"))
+    blank_missing(values, name, stated=stated, kind="Column")
     return values

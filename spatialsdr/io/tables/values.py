@@ -17,20 +17,17 @@ from ...spatial.layers.missing import Nodata, blank_missing, nodata_for
 from ...spatial.sampling.background import ClassNames
 from ...spatial.sampling.events import Events, point_coordinates, with_reasons
 from ..paths import is_path
-from .columns import CoordinateColumns, are_degrees
+from .columns import CoordinateColumns, are_degrees, is_identifier
 from .files import read_table
 
-_IDENTIFIER = re.compile(
-    r"(.*[\W_]|site|point|record|row|plot|cell|tree|sample|object|gbif|[fou])?id|unnamed.*|index",
-    re.IGNORECASE,
-)
+_ROW_NUMBER = re.compile(r"(site|point|record|row|plot|cell|object|f)id|unnamed.*|index", re.I)
 # Fewer rows can be distinct, or apart from the other table's, by chance.
 _TELLING_ROWS = 20
 
 
-def as_table(source: Any, name: str) -> pd.DataFrame:
+def as_table(source: Any, name: str, nodata: Nodata = None) -> pd.DataFrame:
     if is_path(source):
-        return read_table(source)
+        return read_table(source, nodata=nodata)
     if not isinstance(source, pd.DataFrame):
         raise TypeError(f"{name} must be a DataFrame or a file; got {type(source).__name__}.")
     return source
@@ -59,7 +56,9 @@ def table_values(
             values[row], named = _coded(column.astype(object))
         if named and name not in categorical:
             raise ValueError(f"Column {name!r} must hold numbers; got {min(named.values())!r}.")
-        blank_missing(values[row], name, stated=nodata_for(name, nodata), classes=named)
+        blank_missing(
+            values[row], name, stated=nodata_for(name, nodata), classes=named, kind="Column"
+        )
         classes[name] = named if name in categorical else None
     return values, classes
 
@@ -140,7 +139,8 @@ def _is_label(column: pd.Series, of_events: pd.Series | None) -> bool:
     # Rows that were numbered one after another, in this table or in each.
     is_run = is_distinct and np.ptp(own) < 2 * len(own)
     is_run &= is_apart or (len(other) > 2 and other.is_unique and other.min() == own.min())
-    return bool(_IDENTIFIER.fullmatch(str(column.name)) and is_distinct) or is_run or is_beyond
+    is_named = is_identifier(column.name) or bool(_ROW_NUMBER.fullmatch(str(column.name)))
+    return (is_named and is_distinct) or is_run or is_beyond
 
 
 def _is_text(column: pd.Series) -> bool:
