@@ -27,27 +27,25 @@ plugins:
             show_root_full_path: false
             show_source: false
             heading_level: 3
-            # Members that connect the package's own parts.
+            # Members of Sample, Covariates and ChessboardSplit that connect the package's own parts.
             filters:
               - "!^_"
-              - "!^(balanced|draw|loaded|of|once.*|polygons|square_numbers|take|thinned)$"
-              - "!^(values_at|values_on|with_components)$"
+              - "!^(balanced|loaded|polygons|square_numbers|take|thinned|values_at|values_on)$"
 nav:
   - Start here: index.md
+  - Paths:
+      - A forest plot: forest.md
+      - Records and climate: records.md
+      - Deaths, recruits and growth: outcomes.md
   - Guides:
       - Your data: data.md
-      - Choosing a method: choosing.md
-      - Many species, large maps: scale.md
-      - Saved models: models.md
-      - Future layers: future.md
-      - Size, growth and other marks: marks.md
-      - Many layers: screening.md
-      - The command line: command-line.md
-      - Coming from spatstat: spatstat.md
-      - Coming from MaxEnt: maxent.md
-  - Results:
       - Reading the results: results.md
-      - Wording them in a paper: paper.md
+      - Choosing a method: choosing.md
+      - Saved models and tables: models.md
+      - Many layers: screening.md
+      - Many cores, large maps: scale.md
+      - The command line: command-line.md
+      - From R: r.md
       - Limits: limits.md
   - Methods:
       - How it works: methods.md

@@ -1,10 +1,7 @@
 """Accuracy and calibration with the defaults: python -m benchmarks.accuracy [PART...]"""
 
-import argparse
-import warnings
 from itertools import product
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import shapely
@@ -12,37 +9,15 @@ from sklearn.pipeline import make_pipeline
 
 import spatialsdr as sdr
 from spatialsdr import simulate
-from spatialsdr._parallel import run_each
 from spatialsdr.inference.bootstrap import aligning
 from spatialsdr.inference.scores import auc
+
+from .false_findings import scene_of, unit_boundary
+from .runs import report, run
 
 MODELS, SCALES = ("I", "II", "III"), (0.1, 0.2)
 RESPONSES = ("monotone", "peaked")
 ESTIMATORS = ("IndexModel", "WPSVM", "KernelWPSVM", "SIR", "SAVE", "DR", "NNIR", "TSE")
-# The defaults were tuned on seeds below this.
-FIRST_SEED = 2_000_000
-
-
-def run(measure, settings: dict, repeats: int, options) -> pd.DataFrame:
-    """One row for each combination of the settings and each repeat, on a seed of its own."""
-    count = max(round(repeats * options.effort), 1)
-    cases = [
-        dict(zip(settings, values, strict=True)) for values in product(*settings.values())
-    ] * count
-    tasks = list(enumerate(cases, options.seed))
-
-    def measured(task):
-        with warnings.catch_warnings(action="ignore", category=sdr.DataWarning):
-            return task[1] | measure(task[0], **task[1])
-
-    return pd.DataFrame(
-        run_each(
-            measured,
-            tasks,
-            n_jobs=options.jobs,
-            label=measure.__name__,
-        )
-    )
 
 
 def errors(seed, **setting):
@@ -99,30 +74,6 @@ def kernel_table(options):
     return table.assign(share=(table["kernel"] - 0.5) / (table["truth"] - 0.5))
 
 
-def unit_boundary():
-    """The gorilla sanctuary, scaled to an area of 1."""
-    [outline] = gpd.read_file(sdr.datasets.folder("gorillas") / "boundary.gpkg").geometry
-    return shapely.transform(outline, lambda xy: (xy - xy.min(axis=0)) / np.sqrt(outline.area))
-
-
-def unrelated_scene(seed, process, window="square", scale=0.1):
-    """400 events that ignore five layers; lengths are shares of the window's side."""
-    generator = np.random.default_rng(seed)
-    outline = unit_boundary() if window == "gorillas" else shapely.box(0, 0, 1, 1)
-    is_uneven = window in ("uneven effort", "target group")
-    layers = simulate.gaussian_fields(
-        5, outline.bounds, scale=scale, correlation=0.5, random_state=generator
-    )
-    # Effort follows the first layer, which is the case that misleads.
-    effort = sdr.derive.transform(layers.select("X1"), np.exp) if is_uneven else None
-    draw = getattr(simulate, process)
-    xy = draw(400, effort, window=outline, random_state=generator)
-    if window != "target group":
-        return sdr.SpatialScene(xy, layers, window=outline, bias=effort)
-    group = simulate.poisson(4000, effort, random_state=generator)
-    return sdr.SpatialScene(xy, layers, window=outline, target_group=group)
-
-
 def chosen_dimension(seed, **setting):
     simulation = simulate.model(**setting, random_state=seed)
     return {
@@ -136,25 +87,12 @@ def dimension_table(options):
 
 
 def unrelated_dimension(seed, **setting):
-    return {"zero": sdr.select_dimension(unrelated_scene(seed, **setting)).n_components == 0}
+    return {"zero": sdr.select_dimension(scene_of(seed, **setting)).n_components == 0}
 
 
 def no_dimension_table(options):
     settings = {"process": ("poisson", "thomas", "log_gaussian_cox"), "scale": SCALES}
     return run(unrelated_dimension, settings, 20, options).groupby("process")[["zero"]].mean()
-
-
-def false_alarm(seed, **setting):
-    return {"rejected": sdr.shift_test(unrelated_scene(seed, **setting)).pvalue <= 0.05}
-
-
-def size_table(options):
-    settings = {
-        "process": ("thomas", "log_gaussian_cox"),
-        "window": ("square", "gorillas", "uneven effort", "target group"),
-        "scale": SCALES,
-    }
-    return run(false_alarm, settings, 250, options).pivot_table("rejected", "process", "window")
 
 
 def detection(seed, **setting):
@@ -283,39 +221,7 @@ def spoilers_table(options):
     return table[["clean"]].join(table.drop(columns="clean").sub(table["clean"], axis=0))
 
 
-PARTS = {
-    table.__name__.removesuffix("_table"): table
-    for table in (
-        error_table,
-        growth_table,
-        kernel_table,
-        dimension_table,
-        no_dimension_table,
-        size_table,
-        power_table,
-        coverage_table,
-        recall_table,
-        false_layers_table,
-        realistic_table,
-        spoilers_table,
-    )
-}
-
-
-def read_options(description, parts):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    parser.add_argument("--effort", type=float, default=1, help="a factor on the repeats")
-    parser.add_argument("--seed", type=int, default=FIRST_SEED)
-    parser.add_argument("--jobs", type=int, default=-1)
-    return parser.parse_args()
-
-
-def main():
-    options = read_options(__doc__, PARTS)
-    for part in options.parts:
-        print(f"{part}\n{PARTS[part](options).round(3).to_string()}\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    of_predictors = error_table, growth_table, kernel_table, realistic_table, spoilers_table
+    of_checks = dimension_table, no_dimension_table, power_table, coverage_table
+    report(__doc__, *of_predictors, *of_checks, recall_table, false_layers_table)

@@ -5,7 +5,7 @@ import numpy as np
 import spatialsdr as sdr
 from spatialsdr.simulate import gaussian_fields, log_gaussian_cox, poisson, thomas
 
-from .accuracy import read_options, run
+from .runs import report, run
 
 SQUARE, EVENTS = (0, 0, 1, 1), 600
 PROCESSES = {
@@ -54,22 +54,15 @@ def clumping(seed, process, estimator):
     return {"clumping remains": sdr.diagnose(peaked(seed, process, estimator)[0]).pvalue <= 0.05}
 
 
-PARTS = {
-    "bands": (
-        bands,
-        {"process": ("thomas", "patchy"), "estimator": ("IndexModel", "KernelWPSVM")},
-        20,
-    ),
-    "clumping": (clumping, {"process": tuple(PROCESSES), "estimator": ("IndexModel",)}, 40),
-}
+def bands_table(options):
+    settings = {"process": ("thomas", "patchy"), "estimator": ("IndexModel", "KernelWPSVM")}
+    return run(bands, settings, 20, options).groupby("estimator").mean(numeric_only=True).T
 
 
-def main():
-    options = read_options(__doc__, PARTS)
-    for score, settings, count in (PARTS[name] for name in options.parts):
-        groups = run(score, settings, count, options).groupby(list(settings))
-        print(groups.mean().assign(patterns=groups.size()).T.round(3).to_string(), end="\n\n")
+def clumping_table(options):
+    settings = {"process": PROCESSES, "estimator": ("IndexModel",)}
+    return run(clumping, settings, 40, options).groupby("process").mean(numeric_only=True)
 
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, bands_table, clumping_table)

@@ -1,121 +1,162 @@
-"""Whether printed summaries are true, on realistic scenes: python -m benchmarks.findings"""
+"""Whether summaries are true, and the same under any seed: python -m benchmarks.findings"""
 
-import argparse
 import re
-import warnings
+from collections import Counter
+from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
+from scipy.spatial.distance import pdist
 
 import spatialsdr as sdr
 
-from .accuracy import FIRST_SEED, run
+from .bci import list_species, load_plot
+from .runs import report, run
 
 SETTINGS = {
     "response": ("monotone", "peaked"),
     "spoiler": ("none", "rare class", "rounded duplicate", "stray cell"),
-    "estimator": ("WPSVM", "DR", "IndexModel", "KernelWPSVM"),
 }
-NUMBER = r"-?\d[\d,]*(?:\.\d+)?"
+N = r"(-?\d[\d,]*(?:\.\d+)?(?:e[-+]\d+)?)"
+SHARE = r"(?:[Uu]nder |[Oo]ver )?(\d+)%"
+SIZE = rf"{N} times the events \({N} to {N}\)"
 
 
-def verdicts(text: str, cells: pd.DataFrame) -> list[bool]:
-    """Whether each direction that a summary states is true.
+def value(text):
+    return float(text.replace(",", ""))
 
-    `cells` has a row for each cell, with the layers, the fitted predictors, the true predictor
-    ``z`` and the true ``intensity``.
-    """
-    parts = re.split(r"(SP\d) (?=rises|falls|peaks|dips|differs|resembles)", text)
-    found = [
-        verdict
-        for name, words in zip(parts[1::2], parts[2::2], strict=True)
-        for verdict in _of_predictor(name, words.split("\n")[0], cells)
-    ]
-    for layer, first, joint, second in re.findall(
-        rf"Places with ([a-z ]+) of ({NUMBER}) (or less|or more|to) ?({NUMBER})?", text
+
+def agree(texts, values, within=0.051):
+    return np.allclose(list(map(value, texts)), list(values), rtol=within, atol=1e-12)
+
+
+def leanings(text):
+    """Each claim of the evidence, as a covariate and the test's word for its shape."""
+    evidence = "".join(re.findall(r"The evidence is .*", text))
+    for way, name in re.findall(r"(more|fewer) events in (\w+=\w+)", evidence):
+        yield name, way
+    for name, end in re.findall(r"more events where ([\w ]+?) is (high|low)", evidence):
+        yield name, "more" if end == "high" else "fewer"
+    for way, name in re.findall(
+        r"(more|fewer) events at middling ([\w ]+?)(?= \(|,|\.| and )", evidence
     ):
-        first, second = (float(number.replace(",", "") or "nan") for number in (first, second))
-        limits = {"or less": (-np.inf, first), "or more": (first, np.inf), "to": (first, second)}
-        found.append(_is_dense(cells, cells[layer].between(*limits[joint])))
-    for layer, more, fewer in re.findall(r"In (\w+), (\w+) holds .*?, and (\w+)", text):
-        means = cells["intensity"].groupby(cells[layer]).mean()
-        found.append(means[more] > means[fewer])
-    return found
+        yield name, "peak" if way == "more" else "dip"
 
 
-def _of_predictor(name, words, cells):
-    ranks, place = cells[name].rank(pct=True), re.search(r"densest ([^,]*)", words)
-    place = place[1] if place else ""
-    way = place.endswith("high") - place.endswith("low")
-    # Where events are said to thicken along the predictor, its layers are claims about intensity.
-    # Otherwise they are claims about the true predictor, whose sign is free.
-    truth = way * cells["intensity"] if way else np.sign(ranks.corr(cells["z"])) * cells["z"]
-    if way:
-        yield _is_dense(cells, ranks > 0.9 if way > 0 else ranks < 0.1)
-    elif "both ends" in place:
-        yield _is_dense(cells, ranks > 0.95) and _is_dense(cells, ranks < 0.05)
-    elif place:
-        yield _is_dense(cells, cells[name].between(*map(float, re.findall(NUMBER, place)[1:])))
-    for verb, layer in re.findall(r"(rises|falls) with ([a-z ]+) \(", words):
-        yield (truth.corr(cells[layer].rank()) > 0) == (verb == "rises")
-    for verb, layer in re.findall(r"(peaks|dips) at middling ([a-z ]+) \(", words) if way else ():
-        is_middle = cells[layer].rank(pct=True).between(0.2, 0.8)
-        yield (truth[is_middle].mean() > truth.mean()) == (verb == "peaks")
-    for layer, high, low in re.findall(r"by (\w+) \(.*?highest in (\w+), lowest in (\w+)", words):
-        means = truth.groupby(cells[layer]).mean()
-        yield means[high] > means[low]
+def inside(table, where):
+    if found := re.fullmatch(r"in (\w+)=(\w+)", where):
+        column = table[found[1]]
+        return column == value(found[2]) if column.dtype.kind == "f" else column == found[2]
+    name, rule = re.fullmatch(r"where (.+?) is (.*)", where).groups()
+    ends = [value(end) for end in re.findall(N, rule)]
+    low, high = (-np.inf, *ends) if "below" in rule else (*ends, np.inf)[:2]
+    return (table[name] >= low - 1e-6) & (table[name] < high - 1e-6)
 
 
-def _is_dense(cells, where):
-    return cells["intensity"][where].mean() > cells["intensity"].mean()
+def checks(analysis, events, cells) -> Iterator[tuple[str, bool]]:
+    """Each statement of the summary, and whether the tables, curves and counts bear it out."""
+    text, test, ratios = str(analysis.summary()), analysis.test, analysis.effects.table
+    verdict, pvalue = re.search(rf"matter\? (Yes|It is not shown) \(p = {N}", text).groups()
+    yield "verdict", (verdict == "Yes") == (test.pvalue <= 0.05) and agree([pvalue], [test.pvalue])
+    for name, shape in leanings(text):
+        row = test.table.loc[name if name in test.table.index else name.split("=")[0]]
+        yield "evidence", row["pvalue"] <= 0.05 and row["shape"] == shape
+    for found, where, ground in re.findall(
+        rf"{SHARE} of the events lie (.*?), against {SHARE}", text
+    ):
+        counted = 100 * inside(events, where).mean(), 100 * inside(cells, where).mean()
+        yield "shares", np.allclose([int(found), int(ground)], counted, atol=1.01)
+    for step, number, label, *sizes in re.findall(
+        rf"Overall, (?:{N} more ([\w ]+?) goes with|(\S+) has) {SIZE}[^;]*; between "
+        rf"nearby places, with the other layers held, (?:{N} more|it) (?:has|goes with) {SIZE}",
+        text,
+    ):
+        row = ratios.loc[number or label]
+        columns = ["overall", "overall_lower", "overall_upper", "ratio", "lower", "upper"]
+        yield (
+            "ratios",
+            agree(sizes[:3] + sizes[4:], row[columns])
+            and (not step or agree([step], [row["deviation"]])),
+        )
+    for name, makeup in re.findall(r"(SP\d) goes with (.*?\))\. ", text):
+        for way, layer, r in re.findall(rf"(high|low|classes of) ([\w ]+?) \(r = {N}\)", makeup):
+            own = analysis.fit.correlations.loc[layer, name]
+            yield "correlations", abs(value(r) - own) < 0.006 and (way == "low") == (own < 0)
+    ends = re.findall(rf"is {N} at its 10th percentile and {N} at its 90th", text)
+    for stated, (_, curve) in zip(ends, analysis.curves.table.groupby("predictor"), strict=False):
+        yield "curves", agree(stated, np.interp([10, 90], curve["percentile"], curve["intensity"]))
+    auc = analysis.comparison["auc"][analysis.settings["intensity from"]]
+    yield "skill", f"AUC {auc:.2f}" in text
+    if pairs := re.search(
+        rf"{N} pairs of events lie within {N} (k?)", analysis.diagnosis.summary()
+    ):
+        reach = value(pairs[2]) * (1000 if pairs[3] else 1)
+        yield (
+            "pairs",
+            abs(value(pairs[1]) - (pdist(analysis.scene.points.get_coordinates()) <= reach).sum())
+            <= 2,
+        )
 
 
-def cells_of(simulation, fit) -> pd.DataFrame:
-    layers = simulation.scene.covariates
-    xy = layers.grid.centres().reshape(-1, 2)
-    cells = pd.concat([layers.at(xy), fit.predictors().at(xy)], axis=1)
+def is_true(cells, name, shape):
+    """By the true intensity, over the window."""
+    layer, _, label = name.partition("=")
+    if label:
+        return (
+            cells["intensity"][inside(cells, f"in {name}")].mean() > cells["intensity"].mean()
+        ) == (shape == "more")
+    ranks = cells[layer].rank(pct=True)
+    ranks = ranks if shape in ("more", "fewer") else -((ranks - 0.5) ** 2)
+    return (ranks.corr(cells["intensity"]) > 0) == (shape in ("more", "peak"))
+
+
+def judged(seed, response, spoiler):
+    simulation = sdr.simulate.realistic(
+        response, spoiler=None if spoiler == "none" else spoiler, random_state=seed
+    )
+    scene, xy = simulation.scene, simulation.scene.covariates.grid.centres()
+    analysis, intensity = sdr.analyze(scene, n_resamples=10), simulation.log_intensity.at(xy)
+    cells = scene.covariates.at(xy).assign(intensity=np.exp(intensity.iloc[:, 0]))
+    found = list(checks(analysis, scene.covariates.at(scene.points.get_coordinates()), cells))
+    if faults := [kind for kind, holds in found if not holds]:
+        print(seed, faults, analysis.summary())
+    claims = list(leanings(str(analysis.summary())))
     weights = simulation.basis["SP1"][lambda weight: weight != 0]
-    # A mistyped cell is no part of the truth.
-    drivers = cells[weights.index].clip(upper=cells[weights.index].quantile(0.999), axis=1)
-    intensity = np.exp(simulation.log_intensity.at(xy).iloc[:, 0])
-    return cells.assign(z=drivers @ weights, intensity=intensity)
-
-
-def judged(seed, response, spoiler, estimator):
-    warnings.simplefilter("ignore", sdr.DataWarning)
-    spoiler = None if spoiler == "none" else spoiler
-    simulation = sdr.simulate.realistic(response, spoiler=spoiler, random_state=seed)
-    fit = simulation.scene.fit(getattr(sdr, estimator)())
-    text, cells = str(fit.summary()), cells_of(simulation, fit)
-    found, makeup = verdicts(text, cells), re.search(r"made of\?.*", text)[0]
-    weights = simulation.basis["SP1"][lambda weight: weight != 0]
-    named = [name in makeup for name in weights.index]
-    is_shown = "matter? Yes" in text
-    return {
-        "wrong": not all(found),
-        "shown": is_shown,
-        "wrong and shown": is_shown and not all(found),
-        "directions": len(found),
-        "names a driver": any(named),
-        "names both": all(named),
-        "directs a driver": any(
-            re.search(rf"(with|middling) {name} \(", makeup) is not None
-            for name in [*weights.index, *["elevation"] * ("temperature" in weights)]
-        ),
+    return Counter(kind for kind, _ in found) | {
+        "summaries": 1,
+        "at odds": len(faults),
+        "shown": int(analysis.test.pvalue <= 0.05),
+        "name a driver": int(any(name in weights for name, _ in claims)),
+        "wrong way": int(not all(is_true(cells, *claim) for claim in claims)),
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=1, help="a factor on the 224 patterns")
-    parser.add_argument("--seed", type=int, default=FIRST_SEED)
-    parser.add_argument("--jobs", type=int, default=-1)
-    results = run(judged, SETTINGS, 7, parser.parse_args())
-    scores = results.drop(columns=list(SETTINGS))
-    tables = [scores.groupby(results[setting]).mean() for setting in SETTINGS]
-    overall = scores.mean().to_frame(f"all {len(results)}").T
-    print(pd.concat([*tables, overall]).round(3).to_string())
+def sentences(options):
+    return run(judged, SETTINGS, 25, options).drop(columns=list(SETTINGS)).sum()
+
+
+def seeds(options):
+    """How many of ten seeds give the commonest method, number of gradients and layers named."""
+    plot = load_plot()
+    scenes = {"gorillas": sdr.datasets.load_gorillas(), "bei": sdr.datasets.load_bei()}
+    scenes |= {name: plot.subset(f"sp == '{name}'") for name in list_species(plot)[1::2][:5]}
+
+    def story(_, name, seed):
+        analysis = sdr.analyze(scenes[name], n_resamples=10, random_state=seed)
+        alike = re.findall(r"(\w+) \(r = ", analysis.findings["What are they made of?"])
+        named = (
+            analysis.findings["Does habitat matter?"],
+            analysis.findings["Where are the events?"],
+        )
+        told = analysis.method, analysis.dimension.n_components, named
+        return {
+            "story": str(told),
+            "and the map's method": str((told, analysis.settings["intensity from"])),
+            "and the gradients' layers": str((told, sorted(alike))),
+        }
+
+    table = run(story, {"name": scenes, "seed": range(10)}, 1, options).drop(columns="seed")
+    return table.groupby("name", sort=False).agg(lambda own: own.value_counts().max())
 
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, sentences, seeds)

@@ -8,7 +8,7 @@ import os
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ class Species(NamedTuple):
     group: pd.DataFrame
     sites: pd.DataFrame
     is_present: pd.Series
+    places: pd.DataFrame
 
 
 def load_species() -> Iterator[Species]:
@@ -43,6 +44,7 @@ def load_species() -> Iterator[Species]:
     if not os.environ.get("SPATIALSDR_NCEAS"):
         raise SystemExit("Set SPATIALSDR_NCEAS to the folder of the NCEAS tables.")
 
+    @cache
     def read(name: str) -> pd.DataFrame:
         return pd.read_csv(Path(os.environ["SPATIALSDR_NCEAS"]) / f"{name}.csv.gz")
 
@@ -63,6 +65,7 @@ def load_species() -> Iterator[Species]:
                 records[records["group"] == group].drop_duplicates(["x", "y"])[layers],
                 read(f"{region}test_env{suffix}")[layers],
                 read(f"{region}test_pa{suffix}")[name],
+                read(f"{region}test_env{suffix}")[["x", "y"]],
             )
 
 

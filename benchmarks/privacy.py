@@ -15,8 +15,8 @@ from scipy.spatial import KDTree
 
 import spatialsdr as sdr
 
-from .accuracy import read_options, run
 from .bci import list_species, load_plot
+from .runs import report, run
 
 
 @cache
@@ -67,17 +67,16 @@ def attempt(seed, layers, records, estimator):
     }
 
 
-def main():
-    options = read_options(__doc__, {})
+def sites_found(options):
+    """As a percentage."""
     settings = {
         "estimator": ("KernelWPSVM", "IndexModel", "WPSVM"),
         "records": (5, 20, 100),
         "layers": tuple(scenes()),
     }
     results = run(attempt, settings, 10, options).drop(columns="layers")
-    print("The percentage of sites found")
-    print((100 * results.groupby(["estimator", "records"]).mean()).round(1).to_string(na_rep=""))
+    return (100 * results.groupby(["estimator", "records"]).mean()).round(1)
 
 
 if __name__ == "__main__":
-    main()
+    report(__doc__, sites_found)

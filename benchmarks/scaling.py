@@ -36,6 +36,7 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
     xy = simulate.poisson(1000 * factor, sdr.derive.transform(first, np.exp))
     table = pd.DataFrame(xy, columns=["x", "y"]).assign(sp=np.arange(len(xy)) % 4)
     table["size"] = first.at(xy)["layer0"] + np.random.default_rng(0).normal(size=len(xy))
+    table["died"], table["tag"] = table["size"] > 1.5, table.index
     table.to_csv(folder / "points.csv", index=False)
     cells = layers.grid.centres()
     pd.DataFrame(cells, columns=["x", "y"]).join(first.at(cells)).to_csv(
@@ -59,10 +60,16 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
     def check(run, kind=sdr.WPSVM, **options):
         return lambda: run(fresh().fit(kind()), **options)
 
-    def command(*options):
+    census = table[["tag", "x", "y"]].assign(dbh=np.random.default_rng(1).lognormal(size=len(xy)))
+    model = scene.fit(sdr.KernelWPSVM()).save(folder / "model.sdr")
+    future = sdr.write_geotiff(layers, folder / "future.tif")
+
+    def outcome():
+        return sdr.SpatialScene(table.assign(dbh=census["dbh"]), layers, outcome="died")
+
+    def command(*options, start=("fit", folder / "points.csv")):
         arguments = [
-            "fit",
-            folder / "points.csv",
+            *start,
             *paths,
             "--out",
             folder / "out",
@@ -113,14 +120,30 @@ def features(folder: Path, factor: int) -> dict[str, Callable[[], Any]]:
         "scene: effects": lambda: sdr.effects(fresh()),
         "scene: select_dimension": lambda: sdr.select_dimension(fresh(), max_components=2),
         "scene: bootstrap, 20 refits": check(sdr.bootstrap, n_resamples=20),
-        "scene: response_curves, 20 refits": check(sdr.response_curves, n_resamples=20),
+        "scene: response_curves": check(sdr.response_curves, n_resamples=20),
         "scene: layer_curves": check(sdr.layer_curves),
         "scene: diagnose": check(sdr.diagnose),
         "scene: range_change": check(sdr.range_change, future=layers),
         "scene: importance": check(sdr.importance, sdr.KernelWPSVM, n_repeats=2),
         "scene: screen_layers": lambda: sdr.screen_layers(fresh()),
-        "scene: fit_each, 4 groups": lambda: sdr.fit_each(fresh(), "sp", sdr.WPSVM()),
+        "scene: fit_each, 4 groups": lambda: sdr.fit_each(fresh(), "sp"),
         "scene: PSVM and its summary": lambda: fresh().fit(sdr.PSVM(), mark="size").summary(),
+        "derive.interpolate, 300 cores": lambda: sdr.derive.interpolate(
+            table[:300], layers, columns="size"
+        ).to_arrays(),
+        "link_censuses": lambda: sdr.link_censuses(census, census[1:], years=5),
+        "scene: outcome, tested with given": lambda: sdr.effects(outcome(), given="dbh"),
+        "scene: outcome, mapped": lambda: (
+            outcome().fit(sdr.KernelWPSVM()).probability().to_arrays()
+        ),
+        "scene: uncertainty": check(lambda f: f.uncertainty().to_arrays(), sdr.KernelWPSVM),
+        "scene: novelty": check(lambda f: f.novelty().loaded()),
+        "scene: range_change, 3 futures": check(
+            sdr.range_change, sdr.KernelWPSVM, future=dict.fromkeys("abc", layers)
+        ),
+        "command line: predict --future": lambda: command(
+            "--future", future, start=("predict", model)
+        ),
         "command line: fit --quick": lambda: command("--quick"),
         "command line: fit --by": lambda: command("--by", "sp"),
         "command line: fit (analyze, report)": command,

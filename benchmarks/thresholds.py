@@ -4,14 +4,16 @@ import numpy as np
 
 import spatialsdr as sdr
 
-from .marks import PLOT, smooth_layers
+PLOT = (0, 0, 1000, 500)
 
 
 def omission(estimator: object, count: int, seed: int) -> float:
     generator = np.random.default_rng(seed)
-    layers = smooth_layers("abcde", 30, generator)
+    layers = sdr.simulate.gaussian_fields(
+        5, PLOT, scale=60, kind="gaussian", random_state=generator
+    )
     places = generator.uniform(PLOT[:2], PLOT[2:], (300_000, 2))
-    weights = np.exp(layers.at(places).eval("a - 0.5 * b ** 2").to_numpy())
+    weights = np.exp(layers.at(places).eval("X1 - 0.5 * X2 ** 2").to_numpy())
     events = generator.choice(places, count + 3000, replace=False, p=weights / weights.sum())
     events = generator.permutation(events)
     return sdr.SpatialScene(events[:count], layers).fit(estimator).score(events[count:])["omission"]

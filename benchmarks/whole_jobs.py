@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import rasterio
 from rasterio.windows import Window
 
@@ -24,7 +25,8 @@ def forest(folder: Path) -> Iterator[Comparison]:
 
     def fit_all(n_jobs):
         start = time.perf_counter()
-        results.append(sdr.fit_each(plot, "sp", sdr.WPSVM(), cell_size=100, n_jobs=n_jobs))
+        results.append(sdr.fit_each(plot, "sp", n_jobs=n_jobs))
+        results[-1].to_html(folder / "forest.html", overwrite=True)
         return time.perf_counter() - start
 
     one, two = fit_all(1), fit_all(2)
@@ -33,7 +35,7 @@ def forest(folder: Path) -> Iterator[Comparison]:
     for species in scored:
         bci.peer_auc(plot.subset(f"sp == {species!r}"), "MaxEnt")
     peer = time.perf_counter() - start
-    work = f"{len(results[0].table)} BCI species: WPSVM, held-out AUC and shift test"
+    work = f"{len(results[0].table)} BCI species: fits, scores, tests, effects and the page"
     yield faster(work, one, f"elapid's MaxEnt, AUC alone ({len(scored)} species)", peer)
     yield Comparison("the same on two cores", duration(two))
 
@@ -84,6 +86,77 @@ def many_events(folder: Path) -> Iterator[Comparison]:
         yield Comparison(f"`spatialsdr fit`, {count:,} events on 1,000 x 1,000 x 15", cost)
 
 
+def analyses(folder: Path) -> Iterator[Comparison]:
+    """It uses only what every release has, so it can be run beside an older one."""
+    layers = sdr.simulate.gaussian_fields(10, shape=(200, 200), correlation=0.4, random_state=71)
+    values = layers.to_arrays()
+    density = np.exp(0.7 * values["X2"] - 0.3 * values["X5"] - 0.4 * values["X7"] ** 2)
+    density = sdr.Covariates.from_arrays({"it": density}, layers.bounds)
+    xy = sdr.simulate.thomas(2000, density, random_state=72)
+    scenes = {"2,000 simulated events on 10 layers": lambda: sdr.SpatialScene(xy, layers)}
+    scenes |= {"the gorillas": sdr.datasets.load_gorillas, "bei": sdr.datasets.load_bei}
+    if os.environ.get("SPATIALSDR_BCI"):
+        plot = bci.load_plot()
+        scenes["an island species on 15 layers"] = lambda: plot.subset("sp == 'poular'")
+    sdr.analyze(sdr.SpatialScene(xy[:100], layers.select("X2"))).to_html(folder / "first.html")
+    for number, (name, scene) in enumerate(scenes.items()):
+        start = time.perf_counter()
+        sdr.analyze(scene()).to_html(folder / f"{number}.html")
+        yield Comparison(f"`analyze` and its report, {name}", duration(time.perf_counter() - start))
+    start = time.perf_counter()
+    in_new_process(
+        f"from spatialsdr.cli import main\nmain(['demo', '--out', {str(folder / 'demo')!r}])"
+    )
+    yield Comparison("`spatialsdr demo`", duration(time.perf_counter() - start))
+
+
+def many_trees(folder: Path) -> Iterator[Comparison]:
+    layers = sdr.simulate.gaussian_fields(15, shape=(100, 200))
+    generator = np.random.default_rng(0)
+    trees = pd.DataFrame(generator.random((250_000, 3)), columns=["x", "y", "dbh"])
+    trees = trees.assign(
+        sp=generator.zipf(1.5, len(trees)) % 300, died=generator.random(len(trees)) < 0.1
+    )
+
+    def work():
+        scene = sdr.SpatialScene(trees, layers, outcome="died")
+        scene.fit(sdr.KernelWPSVM()).probability().to_arrays()
+        sdr.shift_test(scene, given="dbh")
+
+    yield Comparison(
+        "250,000 trees of 300 species: deaths mapped, and tested given size",
+        duration(seconds(work)),
+    )
+
+
+def bands(folder: Path) -> Iterator[Comparison]:
+    from elapid import MaxentModel
+
+    layers = sdr.read_covariates(write_stack(folder, 1000, 10))
+    xy = sdr.simulate.poisson(500, sdr.derive.transform(layers.select("layer0"), np.exp))
+
+    def mapped(*kinds):
+        fit = sdr.SpatialScene(xy, layers).fit(sdr.KernelWPSVM())
+        return fit._maps(["suitability", *kinds], None, None, None).loaded()
+
+    work, both = (
+        "a kernel fit and its map of a million cells, with the band",
+        seconds(lambda: mapped("uncertainty")),
+    )
+    yield overhead(work, both, "without the band", seconds(mapped))
+    sample, cells = sdr.SpatialScene(xy, layers).sample(10_000), layers.values_on(layers.grid).T
+    start, model = time.perf_counter(), MaxentModel(n_cpus=1)
+    model.fit(sample.X.to_numpy(), sample.y)
+    for part in np.array_split(cells, 20):
+        model.predict(part)
+    yield faster(
+        work,
+        both,
+        "ten replicates of elapid's MaxEnt (one, times ten)",
+        10 * (time.perf_counter() - start),
+    )
+
+
 def importing(folder: Path) -> Iterator[Comparison]:
     def cost(statement):
         code = f"from time import perf_counter as now\nt = now()\n{statement}\nprint(now() - t)"
@@ -94,4 +167,4 @@ def importing(folder: Path) -> Iterator[Comparison]:
         yield overhead(f"`{statement}`", cost(statement), "`import sklearn.base`", peer)
 
 
-COMPARISONS = [forest, large_map, many_events, importing]
+COMPARISONS = [analyses, many_trees, bands, forest, large_map, many_events, importing]

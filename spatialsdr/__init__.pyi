@@ -10,7 +10,6 @@ from .fit import MarkFit as MarkFit
 from .fit import SceneFit as SceneFit
 from .inference.bootstrap import Bootstrap as Bootstrap
 from .inference.bootstrap import bootstrap as bootstrap
-from .inference.community import Community as Community
 from .inference.curves import LayerCurves as LayerCurves
 from .inference.curves import ResponseCurves as ResponseCurves
 from .inference.curves import layer_curves as layer_curves
@@ -27,8 +26,9 @@ from .inference.evaluation import evaluate as evaluate
 from .inference.evaluation import importance as importance
 from .inference.layer_screening import LayerScreening as LayerScreening
 from .inference.layer_screening import screen_layers as screen_layers
-from .inference.shift import ShiftTest as ShiftTest
-from .inference.shift import shift_test as shift_test
+from .inference.shift_test import ShiftTest as ShiftTest
+from .inference.shift_test import shift_test as shift_test
+from .io.censuses import link_censuses as link_censuses
 from .io.covariates import read_covariates as read_covariates
 from .io.georeferencing import georeference as georeference
 from .io.points import read_points as read_points
@@ -54,6 +54,7 @@ from .spatial.layers.covariates import Covariates as Covariates
 from .spatial.sampling.folds import ChessboardSplit as ChessboardSplit
 from .workflow.analysis import Analysis as Analysis
 from .workflow.analysis import analyze as analyze
+from .workflow.community import Community as Community
 from .workflow.each import fit_each as fit_each
 
 __version__: str

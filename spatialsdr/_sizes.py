@@ -17,7 +17,7 @@ FEW_ROWS = 3000
 # For each appetite of an estimator: dummies for each event, and the fewest and the most.
 _DUMMIES = {
     "usual": (4, 2000, FITTED_ROWS),
-    "many": (12, 2 * FEW_ROWS, REPEATED_ROWS),
+    "many": (12, 2 * FEW_ROWS, 8000),
     # For curves and pairs, which are counted and not fitted.
     "dense": (4, 2 * REPEATED_ROWS, 4 * FITTED_ROWS),
 }

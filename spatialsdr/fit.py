@@ -1,5 +1,6 @@
 """An estimator fitted to a scene: its loadings, its maps and its files."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from .io.writers import write_geopackage
 from .model import Described, Model, Predicting
 from .modelling.fit import Fit
 from .modelling.gradients import Gradients
-from .modelling.model import Core
+from .modelling.model import OMISSION, Core
 from .modelling.sample import Sample
 from .modelling.survey import Survey
 from .spatial.domain import Domain
@@ -42,7 +43,7 @@ class Fitted(Predicting):
         points: Any,
         absences: Any = None,
         *,
-        omission: float = 0.1,
+        omission: float | str = OMISSION,
         count: str | None = "auto",
         all_rows: bool = False,
     ) -> pd.Series:
@@ -53,9 +54,10 @@ class Fitted(Predicting):
         points, absences : whatever `read_points` takes
             Where the species was found and, optionally, where it was sought in vain. A warning
             counts the rows that cannot be used, by reason. For a scene from tables, they are
-            tables of the layers' values too.
-        omission : float
-            Sets the `threshold`.
+            tables of the layers' values too. For an outcome, one table with its column will do.
+        omission : float or "tss"
+            Sets the `threshold`. Without an outcome, "tss" takes the one that is best for these
+            records and absences, which flatters ``tss`` a little.
         count, all_rows
             For `points`, as in `SpatialScene`.
 
@@ -64,7 +66,8 @@ class Fitted(Predicting):
         Series
             ``auc`` against the absences, or else an even sample of the window; ``boyce`` against
             that sample; ``omission``, the share of the ``records`` below the ``threshold``; and
-            ``specificity``, the share of any ``absences`` below it.
+            ``specificity``, the share of any ``absences`` below it, with ``tss``, the true skill
+            statistic. An outcome also gets ``brier``, the mean squared error of its probability.
         """
         from .inference.independent import score_records
 
@@ -135,14 +138,14 @@ class SceneFit(Fitted, Described):
 
         return explore(self._fit, tiles)
 
-    def summary(self) -> Prose:
+    def summary(self, *, given: str | Iterable[str] | None = ()) -> Prose:
         """Does habitat matter, which layers, how many gradients, and how well do they predict?
 
-        This runs the shift test and held-out refits, so it takes a few seconds.
+        This runs the shift test, with anything `given`, the effects and held-out refits.
         """
-        from .report.summary import summarize
+        from .report.checks import summarize
 
-        return summarize(self._fit)
+        return summarize(self._fit, given)
 
     def to_geodataframe(self, *, cell_size: float | None = None) -> gpd.GeoDataFrame:
         """The sample's rows: ``event`` (1 or 0), chessboard ``fold``, predictors and covariates."""
@@ -156,7 +159,7 @@ class SceneFit(Fitted, Described):
 
         Points keep their own columns, and gain their input ``row``, fold and predictors.
         """
-        events, board = self._survey.events, self._scene.folds(cell_size)
+        events, board = self._survey.kept, self._scene.folds(cell_size)
         at_events = self._gradients.predictors(self._survey.encode(events.values))
         predictors = pd.DataFrame(at_events, columns=self.names)
         tables = scene_tables(events, predictors, board, self._domain)
@@ -168,10 +171,10 @@ class SceneFit(Fitted, Described):
     def _gradients(self) -> Gradients:
         return self._fit.gradients
 
-    def _maps(self, kinds: Any, layers: Any, window: Any, check_units: bool | None) -> Any:
+    def _maps(self, kinds: Any, layers: Any, window: Any, *options: Any) -> Any:
         if kinds == ["predictors"] and layers is None and window is None:
             return self._fit.predictor_maps()
-        return super()._maps(kinds, layers, window, check_units)
+        return super()._maps(kinds, layers, window, *options)
 
     def _heading(self) -> str:
         return f"{self.estimator!r} gives {', '.join(self.names)}"
@@ -198,12 +201,12 @@ class MarkFit(SceneFit):
         """What was dropped, changed or assumed about the data."""
         return self._survey.notes
 
-    @cached_property
+    @property
     def pvalue(self) -> float:
         """For the hypothesis that the mark, however patchy, ignores the layers."""
-        from .inference.mark_test import mark_pvalue
+        from .inference.shift_test import shift_test
 
-        return mark_pvalue(self.sample)
+        return shift_test(self).pvalue
 
     def evaluate(self, *, cell_size: float | None = None, n_colors: int = 4) -> pd.Series:
         """Score refits on the squares of `SpatialScene.folds` that they have not seen.
@@ -213,7 +216,7 @@ class MarkFit(SceneFit):
         """
         from .inference.evaluation import held_out_scores
 
-        board = self._survey.folds(cell_size, n_colors=n_colors)
+        board = self._survey.held_out(cell_size, n_colors)
         return held_out_scores({"": self._fit}, board).iloc[0][["correlation", "explained"]]
 
     def plot(self) -> Any:
@@ -221,29 +224,6 @@ class MarkFit(SceneFit):
         from .plot.marks import mark_panels
 
         return mark_panels(self._survey, self.predictors(), self.scores, self.marks, self.mark)
-
-    def summary(self) -> Prose:
-        """Do the layers predict the mark, and which does the first predictor follow?"""
-        score = self.evaluate()
-        skill = (
-            f"On held-out chessboard squares, predicted and measured {self.mark!r} of "
-            f"{len(self.marks):,} events have a rank correlation of {score['correlation']:.2f}, "
-            f"and the predictors explain {max(score['explained'], 0):.1%} of its variance."
-        )
-        chance = f"than other patterns that are as patchy (p = {self.pvalue:.2g})"
-        if self.pvalue > 0.05:
-            verdict = (
-                f"The mark matches the layers no better {chance}, so there is no clear sign that "
-                "they matter. Do not interpret the loadings."
-            )
-        else:
-            own = self.correlations["SP1"]
-            closest = (f"{n!r} (r = {own[n]:.2f})" for n in own.abs().nlargest(3).index)
-            verdict = (
-                f"The mark matches the layers better {chance}. The map of SP1 is most like "
-                f"{', '.join(closest)}, and plot() shows how the mark changes along it."
-            )
-        return Prose("\n\n".join([verdict, skill, *self.notes]))
 
     def _heading(self) -> str:
         return f"{super()._heading()} for {self.mark!r}"

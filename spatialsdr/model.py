@@ -20,7 +20,7 @@ from .io.vectors import read_window
 from .io.writers import write_geotiff
 from .modelling.gradients import Gradients
 from .modelling.mapping import mapped_layers
-from .modelling.model import Core
+from .modelling.model import OMISSION, Core
 from .spatial.assembly import assemble_domain
 from .spatial.domain import Domain
 from .spatial.layers.covariates import Covariates
@@ -67,20 +67,52 @@ class Predicting(Displayed):
         """From 0 to 1, rising with the intensity; 0.63 at a typical event (MaxEnt's cloglog)."""
         return self._maps(["suitability"], covariates, window, check_units)
 
+    def probability(
+        self, layers: Any = None, *, window: Any = None, check_units: bool = True
+    ) -> Covariates:
+        """For a scene with an outcome, its chance at a row like those that were fitted."""
+        return self._maps(["probability"], layers, window, check_units)
+
     def expected(
         self, layers: Any = None, *, window: Any = None, check_units: bool = True
     ) -> Covariates:
         """For a fit of a mark, its mean, in its own units."""
         return self._maps(["expected"], layers, window, check_units)
 
+    def uncertainty(
+        self,
+        layers: Any = None,
+        *,
+        window: Any = None,
+        omission: float | str = OMISSION,
+        check_units: bool = True,
+    ) -> Covariates:
+        """A 95% band, ``lower`` and ``upper``, of the suitability, the probability or the mark.
+
+        It comes from 30 refits to resampled blocks, and holds for one cell at a time.
+        ``agreement`` is the share of them that put a cell above their own `threshold`.
+        """
+        return self._maps(["uncertainty"], layers, window, check_units, omission)
+
+    def novelty(self, layers: Any = None, *, window: Any = None) -> Covariates:
+        """How unlike the searched places each cell is, and in which layer most.
+
+        ``similarity`` is Elith's MESS: 100 at the median of every layer, 0 at the end of a range,
+        and below that the percentage of the range by which a cell is beyond it. ``limiting`` names
+        the layer that decides. The searched places are the window, by any effort, or the target
+        group, or the rows of an outcome or a mark.
+        """
+        return self._maps(["novelty"], layers, window, None)
+
     def extrapolation(self, covariates: Any = None, *, window: Any = None) -> Covariates:
         """A layer that counts, in each cell, the layers beyond their fitted range."""
         return self._maps(["extrapolation"], covariates, window, None)
 
-    def threshold(self, omission: float = 0.1) -> float:
-        """The suitability below which about this share of records lies.
+    def threshold(self, omission: float | str = OMISSION) -> float:
+        """The suitability, or probability, below which about this share of records lies.
 
         For the default kernel, which flatters the records that it has seen, it is of new ones.
+        For an outcome, "tss" gives the one that is best for the true skill statistic.
         """
         return self._core.threshold(omission)
 
@@ -136,24 +168,35 @@ class Predicting(Displayed):
         return write_model(self._refitted_core, path, overwrite=overwrite)
 
     def _maps(
-        self, kinds: Sequence[str], layers: Any, window: Any, check_units: bool | None
+        self,
+        kinds: Sequence[str],
+        layers: Any,
+        window: Any,
+        check_units: bool | None,
+        cuts: Array | float | str = OMISSION,
     ) -> Covariates:
         """With `check_units` None, nothing is said of how the layers stand to the fitted range."""
-        core = self._core
-        names, design = core.names_of(kinds), core.design
+        core = self._refitted_core if {"uncertainty", "verdicts"} & {*kinds} else self._core
+        names, design, options = core.names_of(kinds), core.design, dict[str, Any]()
+        if core.surface.kind != "mark":
+            options["cuts"] = cuts if isinstance(cuts, np.ndarray) else core.cuts(cuts)
         if layers is None and window is None:
-            return mapped_layers(self._domain, design, partial(core.outputs, kinds), names)
-        layers = as_covariates(self._domain.covariates if layers is None else layers)
-        # A scene's layers are cut to its own window, and this one may be wider.
-        layers = (layers if window is None else layers.uncut).select(list(design.classes))
-        outline = None if window is None else read_window(window)
-        domain = assemble_domain(layers, outline, np.empty((0, 2)), None)
-        design = design.recoded(domain.covariates.class_names)
-        if check_units is not None:
-            X = design.encode(domain.valid_cells(domain.overview)[1])
-            core.searched.check(design, X, domain, check_units)
-        function = partial(core.outputs, kinds, density_factor=core.searched.density_factor(domain))
-        return mapped_layers(domain, design, function, names)
+            domain = self._domain
+        else:
+            layers = as_covariates(self._domain.covariates if layers is None else layers)
+            # A scene's layers are cut to its own window, and this one may be wider.
+            layers = (layers if window is None else layers.uncut).select(list(design.classes))
+            outline = None if window is None else read_window(window)
+            domain = assemble_domain(layers, outline, np.empty((0, 2)), None)
+            design = design.recoded(domain.covariates.class_names)
+            if check_units is not None:
+                X = design.encode(domain.valid_cells(domain.overview)[1])
+                core.searched.check(design, X, domain, check_units)
+            options["density_factor"] = core.searched.density_factor(domain)
+        classes = {"limiting": dict(enumerate(design.classes, 1))} if "novelty" in kinds else {}
+        return mapped_layers(
+            domain, design, partial(core.outputs, kinds, **options), names, classes
+        )
 
 
 class Described(Predicting):
@@ -228,7 +271,7 @@ class Model(Described):
         return list(self._core.notes)
 
     def unclamped(self) -> "Model":
-        """A copy that takes layers beyond their fitted range as they are, not at its ends."""
+        """A copy that takes layers beyond their fitted range as they are, and doubts no place."""
         return Model(replace(self._core, clamps=False))
 
     @property

@@ -56,6 +56,9 @@ class SpatialScene(Displayed):
     count : str or None
         The column that says how many events a row stands for. By default a column named
         "count", if there is one.
+    outcome : str, optional
+        A column that says what happened at each place, such as "died" or "present". Rows with 1 or
+        True are the events, and are compared with those that have 0 or False.
     bias : layer, optional
         Relative sampling effort. Dummies follow it, so that the fit does not.
     target_group : points, optional
@@ -93,6 +96,7 @@ class SpatialScene(Displayed):
         window_layer: str | None = None,
         all_rows: bool = False,
         count: str | None = "auto",
+        outcome: str | None = None,
         bias: Any = None,
         target_group: Any = None,
         buffer: float | None = None,
@@ -107,6 +111,10 @@ class SpatialScene(Displayed):
             raise ValueError(f"window_layer={window_layer!r} needs a file as window=.")
         if bias is not None and target_group is not None:
             raise ValueError("Give a bias layer or a target group, not both.")
+        if outcome is not None:
+            _refuse_beside_outcome(bias=bias, target_group=target_group, one_per_cell=one_per_cell)
+            # An absence has a count of 0.
+            count = None if count == "auto" else count
         group = None if target_group is None else read_points(target_group)
         with noting() as notes:
             if window is None and "window" in rows.attrs:
@@ -119,7 +127,7 @@ class SpatialScene(Displayed):
                 _require_reach(buffer, domain)
             even = Searched(domain)
             searched = even if bias is None else Searched(domain, as_covariates(bias))
-            marked = {} if all_rows else non_events(rows)
+            marked = {} if all_rows else non_events(rows, has_outcome=outcome is not None)
             events = locate_events(
                 rows, domain, count=count, effort=searched.effort, marked=marked, snap=snap
             )
@@ -143,7 +151,9 @@ class SpatialScene(Displayed):
             note for it in (rows, group) if it is not None for note in it.attrs.get("notes", ())
         ]
         told = (*_unshared(read), *notes)
-        setting = Setting(even, background, told, buffer, snap, one_per_cell, clean)
+        setting = Setting(
+            even, background, told, buffer, snap, one_per_cell, clean, outcome=outcome
+        )
         self._survey = Survey(events, setting)
         for note in self._survey.own_notes:
             tell(note)
@@ -152,8 +162,9 @@ class SpatialScene(Displayed):
     def from_tables(
         cls,
         events: Any,
-        background: Any,
+        background: Any = None,
         *,
+        outcome: str | None = None,
         categorical: str | Iterable[str] = (),
         target_group: Any = None,
         layers: Iterable[str] | None = None,
@@ -170,6 +181,8 @@ class SpatialScene(Displayed):
         events, background : DataFrame or path
             A row for each record, and for each point of an even sample of the study area.
             Rows that lack a value are dropped, with a warning.
+        outcome : str, optional
+            As in `SpatialScene`. The first table then holds all the sites, and is the only one.
         categorical : names
             Layers of class codes. Those that hold text need no mention.
         target_group : DataFrame or path, optional
@@ -180,6 +193,10 @@ class SpatialScene(Displayed):
         nodata, clean
             As in `read_covariates` and `SpatialScene`.
         """
+        if outcome is not None:
+            _refuse_beside_outcome(background=background, target_group=target_group)
+        elif background is None:
+            raise ValueError("Give a background, or name the column of absences as outcome=.")
         given = {"events": events, "background": background, "target_group": target_group}
         classed = [categorical] if isinstance(categorical, str) else list(categorical)
         with noting() as reading:
@@ -187,11 +204,14 @@ class SpatialScene(Displayed):
                 name: as_table(it, name, nodata) for name, it in given.items() if it is not None
             }
         with noting() as notes:
-            parts, classes, crs = rows_with_values(tables, layers, classed, nodata)
+            parts, classes, crs = rows_with_values(tables, layers, classed, nodata, outcome)
         rows, *others = parts.values()
-        sources = [Listed(own.expanded(), crs, classes) for own in others]
+        sources = [Listed(own.expanded(), crs, classes) for own in others or [rows]]
         told = (*_unshared(reading), *notes)
-        return cls._of(Survey(rows, Setting(sources[0], sources[-1], told, clean=clean)))
+        survey = Survey(rows, Setting(sources[0], sources[-1], told, clean=clean, outcome=outcome))
+        for note in survey.own_notes:
+            tell(note)
+        return cls._of(survey)
 
     @classmethod
     def _of(cls, survey: Survey) -> Self:
@@ -202,16 +222,16 @@ class SpatialScene(Displayed):
     @property
     def points(self) -> gpd.GeoDataFrame:
         """The rows kept, under their own index, in the scene's CRS."""
-        return self._survey.events.points.copy()
+        return self._survey.kept.points.copy()
 
     @property
     def dropped(self) -> gpd.GeoDataFrame:
         """The other rows as they were given, each with a ``reason``."""
-        return self._survey.events.dropped.copy()
+        return self._survey.kept.dropped.copy()
 
     @property
     def n_events(self) -> int:
-        """The number of events: the rows kept, times their counts."""
+        """The number of events: the rows kept that have any outcome, times their counts."""
         return self._survey.n_events
 
     @property
@@ -295,7 +315,7 @@ class SpatialScene(Displayed):
 
         Without one, SIR, SAVE, DR, NNIR and TSE get every valid pixel as their dummies (a large
         quasi-random sample on a huge raster), IndexModel gets twelve for each event (6,000 to
-        20,000, or the default count if that is more), and the others get ``self.sample()``.
+        8,000, or the default count if that is more), and the others get ``self.sample()``.
         Every check of the fit repeats its dummies, thinning and seed. `random_state` draws other
         dummies, and changes nothing else.
 
@@ -316,7 +336,9 @@ class SpatialScene(Displayed):
     def _heading(self) -> str:
         survey, names = self._survey, listing(self._survey.design.classes, 8)
         layers = survey.covariates._heading() if survey.has_maps else f"tables of {names}"
-        return f"{self.n_events:,} events, {len(survey.events.dropped):,} rows dropped; {layers}"
+        among = f" among {survey.kept.counts.sum():,}" * (survey.response is not None)
+        dropped = f"{len(survey.kept.dropped):,} rows dropped"
+        return f"{self.n_events:,} events{among}, {dropped}; {layers}"
 
     def _shown(self) -> pd.DataFrame | None:
         return self.covariates.describe() if self._survey.has_maps else None
@@ -324,7 +346,7 @@ class SpatialScene(Displayed):
 
 def fit_tables(
     events: Any,
-    background: Any,
+    background: Any = None,
     estimator: Any = None,
     *,
     random_state: int = 0,
@@ -351,6 +373,14 @@ def _unshared(notes: Iterable[str]) -> list[str]:
     return [
         Note.of(note, shared="A note on how the records were read is left out.") for note in notes
     ]
+
+
+def _refuse_beside_outcome(**options: Any) -> None:
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise ValueError(
+                f"An outcome's rows are compared with one another, so {name}= has no use."
+            )
 
 
 def _require_reach(buffer: float, domain: Domain) -> None:

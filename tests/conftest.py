@@ -27,11 +27,20 @@ def close_figures():
     plt.close("all")
 
 
+def folder_in(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"{variable} does not name the folder of the plot's files")
+    return Path(os.environ[variable])
+
+
 @pytest.fixture(scope="session")
 def bci():
-    if not os.environ.get("SPATIALSDR_BCI"):
-        pytest.skip("SPATIALSDR_BCI does not name the folder of Barro Colorado Island files")
-    return Path(os.environ["SPATIALSDR_BCI"])
+    return folder_in("SPATIALSDR_BCI")
+
+
+@pytest.fixture(scope="session")
+def scbi():
+    return folder_in("SPATIALSDR_SCBI")
 
 
 @pytest.fixture(scope="session")

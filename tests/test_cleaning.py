@@ -115,7 +115,8 @@ def test_layers_are_held_to_their_range_unless_asked(kind):
     model = scene_of(ARRAYS).fit(kind).model
     table = pd.DataFrame({"a": 0.5, "b": ARRAYS["b"].min() - np.array([0, 3, 30]), "c": 0.0})
     held, free = model.predict(table), model.unclamped().predict(table)
-    np.testing.assert_allclose(held["intensity"], held["intensity"][0])
+    assert held["intensity"][1] == pytest.approx(held["intensity"][2])
+    assert held["suitability"][1] < model.threshold() < held["suitability"][0]
     pd.testing.assert_series_equal(held.iloc[0], free.iloc[0])
     if model.is_linear:
         np.testing.assert_allclose(held["SP1"].diff()[1], -3 * model.basis["SP1"]["b"], atol=1e-9)

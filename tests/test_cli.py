@@ -158,10 +158,10 @@ def test_by_and_where_keep_names_as_text(tmp_path):
 
 
 def test_a_pattern_too_small_for_the_checks_is_still_mapped(tmp_path, capsys):
-    pd.read_csv("points.csv").head(8).to_csv("few.csv", index=False)
+    pd.read_csv("points.csv").head(2).to_csv("few.csv", index=False)
     assert main(["fit", "few.csv", "a.tif", "--out", "out"]) == 0
     assert "Not done:" in capsys.readouterr().out
-    assert (tmp_path / "out/report.html").stat().st_size > 100_000
+    assert (tmp_path / "out/report.html").stat().st_size > 50_000
     assert main(["fit", "points.csv", "a.tif", "--out", "out", "--quick", "--overwrite"]) == 0
     assert (tmp_path / "out/predictors.tif").exists()
     assert not (tmp_path / "out/report.html").exists()

@@ -1,7 +1,11 @@
 """Every example in the README, the manual and the notebooks runs."""
 
+import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import nbformat
@@ -33,6 +37,25 @@ def commands(page):
 def test_python_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {})
+
+
+@pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
+def test_the_example_on_real_censuses(scbi, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for path in scbi.iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    exec(*blocks(ROOT / "docs/outcomes.md", "py"), {})
+    assert "given dbh" in capsys.readouterr().out and (tmp_path / "ash.html").exists()
+
+
+@pytest.mark.skipif(not shutil.which("Rscript"), reason="Rscript is not on the PATH")
+def test_the_example_in_r(tmp_path):
+    if subprocess.run(["Rscript", "-e", "library(reticulate); library(spatstat.data)"]).returncode:
+        pytest.skip("R lacks reticulate or spatstat.data")
+    (tmp_path / "example.R").write_text(*blocks(ROOT / "docs/r.md", "r"))
+    settings = os.environ | {"RETICULATE_PYTHON": sys.executable}
+    printed = subprocess.check_output(["Rscript", "example.R"], cwd=tmp_path, env=settings)
+    assert printed.startswith(b"Yes (p = ") and (tmp_path / "effects.csv").exists()
 
 
 @pytest.mark.parametrize("command", [line for page in PAGES for line in commands(page)])

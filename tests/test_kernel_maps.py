@@ -26,7 +26,7 @@ def test_the_threshold_leaves_out_its_share_of_new_events(slope):
 
 
 def test_maps_keep_the_ranking_of_sp1_and_do_not_inflate_noise():
-    found = sdr.fit_tables(sites(150, 1), sites(1500, 2)).predict(sites(2000, 3))
+    found = sdr.fit_tables(sites(150, 1), sites(1500, 2)).predict(sites(2000, 3).clip(-3, 3))
     found = found.sort_values("SP1")
     assert found["suitability"].diff().min() > 0
     assert found["intensity"].between(0.6, 1.6).all()

@@ -105,3 +105,22 @@ def test_the_unexplained_map_is_whole_across_the_date_line():
     layers = sdr.Covariates.from_arrays({"a": world}, (-180, -40, 180, -10), 4326)
     ax = sdr.plot.unexplained(sdr.diagnose(sdr.SpatialScene(records, layers).fit(sdr.SIR())))
     assert ax.get_xlim() == pytest.approx((160, 200), abs=1)
+
+
+def test_a_turned_plot_is_drawn_on_its_own_cells_with_coordinates_and_true_north():
+    posts = {(0, 0): (260_000, 6_600_000), (1000, 0): (260_800, 6_600_600)}
+    with pytest.warns(sdr.DataWarning):
+        layers = sdr.georeference(plot_layers("a"), posts, "EPSG:32633")
+    ax = sdr.plot.layer(layers, coordinates=True, north=True)
+    [image] = ax.images
+    np.testing.assert_allclose(image.get_array(), smooth(0))
+    corner = (image.get_transform() - ax.transData).transform([100, 50])
+    np.testing.assert_allclose(corner, posts[1000, 0], atol=0.01)
+    assert ax.get_xlabel() == "easting (m)"
+    across, up = ax.texts[-1].xyann
+    # At 59.5° N and 4.2° west of the central meridian, by the usual formula for the convergence.
+    assert np.degrees(np.arctan2(across, up)) == pytest.approx(
+        4.24 * np.sin(np.radians(59.5)), abs=0.1
+    )
+    with pytest.raises(ValueError, match="needs a CRS"):
+        sdr.plot.layer(plot_layers("a"), north=True)

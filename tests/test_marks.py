@@ -27,7 +27,7 @@ def test_the_map_is_the_true_gradient(fit):
     assert np.sign(fit.loadings["SP1"].round()).tolist() == [1, 0, -1]
     np.testing.assert_allclose(fit.predictors().at(XY), fit.scores, atol=1e-9)
     assert [ax.get_ylabel() for ax in fit.plot().axes] == ["", "dbh"] * 2
-    assert "'a' (r = 0." in fit.summary()
+    assert "higher 'dbh' where a is high" in fit.summary()
 
 
 def test_held_out_scores_are_near_those_of_the_true_gradient():
@@ -42,7 +42,7 @@ def test_patchy_marks_that_ignore_the_layers_get_no_story():
     patches = sdr.Covariates.from_arrays({"p": smooth(99)}, PLOT).at(XY).p
     fit = scene_with(patches + 0.3 * NOISE, plot_layers("abcdefgh")).fit(sdr.PSVM(), mark="dbh")
     assert fit.evaluate()["correlation"] > 0.15
-    assert "no clear sign" in fit.summary()
+    assert "It is not shown" in fit.summary()
 
 
 def test_the_pvalue_notices_a_peaked_response():
@@ -89,10 +89,10 @@ def test_bad_requests_are_refused(estimator, mark, rule):
 
 @pytest.mark.parametrize(
     "check",
-    [sdr.response_curves, sdr.layer_curves, sdr.diagnose, sdr.plot.scatter, sdr.MarkFit.threshold],
+    [sdr.diagnose, sdr.plot.scatter, sdr.MarkFit.threshold],
 )
 def test_checks_of_patterns_say_that_they_do_not_apply(fit, check):
-    with pytest.raises(ValueError, match=r"where the events are|'dbh' has no suitability"):
+    with pytest.raises(ValueError, match=r"where the events are|'dbh' has no threshold"):
         check(fit)
 
 
@@ -115,3 +115,56 @@ def test_a_fill_code_in_a_mark_is_refused_or_missing():
         np.testing.assert_array_equal(scene.fit(sdr.PSVM(), mark="dbh").marks, SIZE[AT.b <= 1])
     kept = sdr.SpatialScene(sdr.read_points(trees, nodata=[]), plot_layers())
     assert kept.fit(sdr.PSVM(), mark="dbh").marks.min() == -99
+
+
+def test_effects_and_curves_of_a_mark_are_in_its_own_units():
+    fit = scene_with(20 + 3 * AT.a + NOISE).fit(sdr.PSVM(1), mark="dbh")
+    table = sdr.effects(fit).table
+    assert table["overall"]["a"] == pytest.approx(np.polyfit(AT.a, fit.marks, 1)[0], abs=0.02)
+    assert table["ratio"].tolist() == pytest.approx([3, 0, 0], abs=0.2)
+    curve = sdr.layer_curves(fit, "a").table.query("-1.5 < value < 1.5")
+    for kind in ("observed", "partial"):
+        np.testing.assert_allclose(curve[kind], 20 + 3 * curve["value"], atol=0.45)
+    band = fit.uncertainty().to_arrays()
+    assert (
+        (band["lower"] < 20 + 3 * smooth(0)) & (20 + 3 * smooth(0) < band["upper"])
+    ).mean() > 0.9
+
+
+def test_a_number_keeps_its_loading_beside_a_class():
+    use = np.digitize(smooth(5), [-0.8, 0.1, 0.9]).astype(float)
+    layers = sdr.Covariates.from_arrays({"a": smooth(0), "use": use}, PLOT, categorical="use")
+    xy = uniform_points(6000)
+    at = layers.at(xy)
+    is_farm = at["use"].astype(float) == 1
+    size = 0.2 * (at["a"] + is_farm / is_farm.std()) + np.random.default_rng(0).normal(size=6000)
+    trees = pd.DataFrame(xy, columns=["x", "y"]).assign(size=size)
+    fit = sdr.SpatialScene(trees, layers).fit(sdr.PSVM(), mark="size")
+    assert fit.correlations["SP1"]["a"] == pytest.approx(0.5**0.5, abs=0.2)
+
+
+@pytest.mark.parametrize("smoothing", [(1, 25), (12, 0.5)])
+def test_marks_and_layers_that_only_run_the_same_way_are_seldom_tied(smoothing):
+    def field(seed):
+        return smooth(seed, (150, 300), smoothing)[:50, :100]
+
+    def pvalue(seed):
+        layers = sdr.Covariates.from_arrays(
+            {n: field(9 * seed + i) for i, n in enumerate("abcdz")}, PLOT
+        )
+        scene = scene_with(layers.at(XY).z + 0.3 * NOISE, layers.select(list("abcd")))
+        return sdr.shift_test(scene._survey.of_mark("dbh"), n_shifts=199).pvalue
+
+    assert sum(pvalue(seed) <= 0.05 for seed in range(40)) <= 5
+
+
+def test_each_species_mark_is_fitted_and_tested():
+    taste = np.tile([1.0, -1.0], 400)
+    scene = scene_with(10 * taste + taste * AT.a + NOISE, sp=np.where(taste > 0, "oak", "ash"))
+    result = sdr.fit_each(scene, "sp", mark="dbh")
+    assert result.effects["overall"].unstack()["a"].to_dict() == pytest.approx(
+        {"ash": -1, "oak": 1}, abs=0.15
+    )
+    assert (result.table["qvalue"] < 0.01).all() and (result.table["correlation"] > 0.5).all()
+    with pytest.raises(ValueError, match="name its column"):
+        sdr.fit_each(scene, "sp", sdr.PSVM())

@@ -60,7 +60,7 @@ def test_the_seed_reaches_analyze_and_fit_each(scene, gorillas):
     np.testing.assert_equal(
         analysis.fit.sample.coordinates, scene.sample(random_state=3).coordinates
     )
-    assert analysis.test.table.equals(sdr.shift_test(scene, random_state=3).table)
+    assert analysis.test.table.equals(sdr.shift_test(scene).table)
     alone = sdr.evaluate(scene, {"it": sdr.KernelWPSVM(1, random_state=3)}, random_state=3)
     assert analysis.comparison["auc"]["KernelWPSVM"] == alone["auc"]["it"]
     dry = sdr.fit_each(gorillas, "season", sdr.WPSVM(), random_state=3).fits["dry"]

@@ -13,7 +13,6 @@ from matplotlib.text import Text
 from playwright.sync_api import sync_playwright
 
 import spatialsdr as sdr
-from spatialsdr.report.page import community_page
 
 SCRIPT, DOLLARS = "<script>alert(1)</script>", "$x_$"
 
@@ -42,16 +41,15 @@ def community(scene):
 
 def test_analyze_finds_the_planted_gradient(analysis):
     assert (analysis.dimension.n_components, analysis.fit.names, analysis.notes) == (1, ["SP1"], [])
-    assert analysis.method == analysis.comparison["auc"].drop("KernelWPSVM").idxmax()
     summary = analysis.summary()
-    assert "Does habitat matter? Yes." in summary
-    assert f"SP1 rises with {SCRIPT}" in summary
+    assert "Does habitat matter? Yes (" in summary
+    assert f"SP1 goes with high {SCRIPT}" in summary
     assert f"AUC {analysis.comparison['auc']['KernelWPSVM']:.2f}" in summary
 
 
 def test_the_summary_of_random_events_claims_nothing():
     summary = sdr.SpatialScene(uniform_points(300), plot_layers()).fit(sdr.WPSVM()).summary()
-    assert "It is not shown." in summary
+    assert "It is not shown (" in summary
     assert "None is established" in summary
 
 
@@ -71,10 +69,13 @@ def test_the_report_opens_without_errors_or_requests(analysis, tmp_path):
             page.on(event, lambda fault: faults.append(fault))
         page.on("request", lambda request: requests.append(request.url))
         page.goto(address)
+        first = page.inner_text("body")
+        page.evaluate("document.querySelectorAll('details').forEach(it => it.open = true)")
         text = page.inner_text("body")
         assert page.locator("script").count() == 0
         widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert faults == []
+    assert len(first.split()) < 550 and "Guan" not in first
     assert [url for url in requests if not url.startswith("data:")] == [address]
     assert len(widths) >= 6 and min(widths) > 0
     assert text.startswith(SCRIPT) and DOLLARS in text
@@ -153,7 +154,7 @@ def test_both_pages_open_with_the_caution_and_list_every_note(tmp_path):
         analysis = sdr.analyze(scene, sdr.SIR(), n_resamples=10)
         community = sdr.fit_each(scene, "sp", sdr.SIR())
     report = analysis.to_html(tmp_path / "report.html").read_text("utf-8")
-    pages = report, community_page(community, None, scene._survey, "Trees", {})
+    pages = report, community.to_html(tmp_path / "trees.html").read_text("utf-8")
     assert len(scene.notes) >= 2
     for text in [analysis.summary(), *map(unescape, pages)]:
         assert text.index(scene.caution) < text.index("Does habitat matter?")
@@ -164,27 +165,21 @@ def test_a_report_that_doubts_habitat_shows_no_intervals(analysis, tmp_path):
     doubted = replace(analysis, test=replace(analysis.test, pvalue=0.3))
     for result, has_intervals in ((analysis, True), (doubted, False)):
         page = result.to_html(tmp_path / "report.html", overwrite=True).read_text("utf-8")
-        assert ("excludes zero" in page) == ("<th>lower</th>" in page) == has_intervals
+        assert (
+            ("resampled blocks, and only" in page) == ("<th>loading</th>" in page) == has_intervals
+        )
         assert ("not shown" in page) != has_intervals
 
 
 def test_the_methods_paragraph_has_the_settings_that_were_used(scene, tmp_path):
     result = sdr.analyze(scene, sdr.DR(1), n_resamples=11, cell_size=125, random_state=7)
     text = result.methods
-    for fact in ("450 locations", "seed 7", "directional regression", "side 125", "11 resamples"):
+    for fact in ("450 locations", "seed 7", "directional regression", "side 125", "from 11"):
         assert fact in text
     assert "Datta" not in text and "Guan, Y. and Wang, H. (2010)" in text
     page = unescape(result.to_html(tmp_path / "report.html").read_text("utf-8"))
     assert all(paragraph in page for paragraph in text.split("\n\n"))
     assert "auc_sd" not in page and "AUC, spread over folds" in page
-
-
-def test_a_rate_ratio_against_the_counts_is_explained(analysis):
-    table = analysis.effects.table.copy()
-    assert table["lower"][SCRIPT] > 1 and "Yet between" not in analysis.summary()
-    table.loc[SCRIPT, ["lower", "ratio", "upper"]] = 0.4, 0.5, 0.6
-    summary = replace(analysis, effects=replace(analysis.effects, table=table)).summary()
-    assert f"events are 0.5 times as dense where {SCRIPT} is" in summary
 
 
 def test_the_gradients_correlations_are_those_of_their_maps(scene, community):

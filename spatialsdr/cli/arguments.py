@@ -23,6 +23,7 @@ METHODS = {
 
 
 _DEPENDENT = {"--min-events": "--by", "--bias-": "--bias", "--target-group-": "--target-group"}
+_APART = {"mark": ("method", "outcome", "omission"), "omission": ("by",)}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -51,6 +52,7 @@ def parser() -> argparse.ArgumentParser:
         command.add_argument(
             "--out", metavar="DIR", type=Path, required=True, help="the output folder"
         )
+    demo.set_defaults(mark=None, omission=None)
     demo.add_argument(
         "--out", metavar="DIR", type=Path, help="default: a new spatialsdr-demo folder"
     )
@@ -59,7 +61,7 @@ def parser() -> argparse.ArgumentParser:
             "--method",
             type=str.lower,
             choices=METHODS,
-            help="default: the best linear one on held-out squares; wpsvm with --quick or --by",
+            help="default: index, with kernel for the maps; wpsvm with --quick; sir with --by",
         )
         command.add_argument(
             "--where", metavar="QUERY", help="keep rows, such as \"status == 'A'\""
@@ -70,7 +72,7 @@ def parser() -> argparse.ArgumentParser:
             metavar="NAME",
             action="append",
             default=[],
-            help="also test the other layers after allowing for this one; repeatable",
+            help="allow first for this layer or, with --outcome or --mark, column; repeatable",
         )
         command.add_argument("--min-events", metavar="N", type=int, help="for --by; default: 50")
         command.add_argument("--cell-size", type=float, help="the side of the chessboard's squares")
@@ -85,6 +87,22 @@ def parser() -> argparse.ArgumentParser:
     fit.add_argument(
         "--no-clean", action="store_true", help="keep stray cells and rare classes as they are"
     )
+    predict.add_argument(
+        "--future",
+        metavar="[NAME=]PATH",
+        action="append",
+        default=[],
+        help="a file or folder of layers to compare with RASTER, the present; repeatable",
+    )
+    for command in (fit, predict):
+        command.add_argument(
+            "--omission",
+            metavar="SHARE",
+            type=_omission,
+            help="of records that the suitable cells leave out, or tss; default: 0.1",
+        )
+    fit.add_argument("--outcome", metavar="COLUMN", help="explain this column of 1 and 0")
+    fit.add_argument("--mark", metavar="COLUMN", help="explain this column of numbers")
     fit.add_argument("--buffer", type=float, help="limit the window to this far from the points")
     fit.add_argument("--snap", type=float, help="move points this far at most to a valid cell")
     fit.add_argument(
@@ -113,11 +131,13 @@ def parsed(arguments: Sequence[str] | None) -> argparse.Namespace:
     """The options, unless one of them would have no effect."""
     options = (own := parser()).parse_args(arguments)
     given = [name for name, value in vars(options).items() if value not in (None, False, [])]
-    checks = ("given", "cell_size", "jobs", "by") if "quick" in given else ()
+    checks = ("given", "cell_size", "jobs") if "quick" in given and "by" not in given else ()
     for name in given:
         flag = f"--{name.replace('_', '-')}"
         if name in checks:
             own.error(f"{flag} is for the checks that --quick skips")
+        if name in _APART and (other := next((n for n in _APART[name] if n in given), None)):
+            own.error(f"{flag} has no effect with --{other}")
         for start, needed in _DEPENDENT.items():
             if flag.startswith(start) and needed[2:].replace("-", "_") not in given:
                 own.error(f"{flag} has no effect without {needed}")
@@ -128,6 +148,10 @@ def _add_reader(command: argparse.ArgumentParser, what: str, flags: Flags) -> No
     group = command.add_argument_group(f"reading {what}")
     for keyword, flag in flags.items():
         group.add_argument(flag, **_KEYWORDS[keyword])
+
+
+def _omission(text: str) -> float | str:
+    return "tss" if text.lower() == "tss" else float(text)
 
 
 def numbers(text: str) -> list[float]:

@@ -8,8 +8,6 @@ import pandas as pd
 
 import spatialsdr as sdr
 
-from .._parallel import Attempts
-from ..inference.together import FEWEST_GROUPS
 from ..io.paths import file_names
 from ..io.results import (
     FITTED,
@@ -21,11 +19,12 @@ from ..io.results import (
     require_apart,
 )
 from ..io.staging import remove_leftovers
-from ..io.writers import write_bytes, write_csv, write_geotiff
+from ..io.writers import write_bytes, write_csv, write_geotiff, write_geotiffs
 from ..model import Predicting
+from ..modelling.model import OMISSION
 from .arguments import METHODS
 from .flags import BOARD, SCENE, reworded, speaking_of
-from .inputs import layer_paths, read_layers, read_outline, read_scene, read_values
+from .inputs import layer_paths, read_futures, read_layers, read_outline, read_scene, read_values
 
 _DEMO_TITLE = "Gorilla nests, Kagwene (data: WCS-TMLP)"
 
@@ -44,11 +43,23 @@ def run(options: argparse.Namespace) -> None:
 def _predict(options: argparse.Namespace, results: Results) -> str:
     model, table = sdr.load_model(options.model), read_values(options)
     layers = read_layers(options) if table is None else None
+    futures = read_futures(options)
     with speaking_of(SCENE):
         window, checks = read_outline(options), not options.no_unit_check
         results.require_room()
         if table is None:
-            _write_maps(model, ["extrapolation"], results.new, layers, window, checks)
+            more = ["extrapolation", *["novelty"] * (not model._core.is_migrated)]
+            _write_maps(model, more, options, results.new, layers, window, checks)
+            if futures:
+                _write_change(
+                    model,
+                    futures,
+                    options,
+                    results.new,
+                    present=layers,
+                    window=window,
+                    check_units=checks,
+                )
             return f"Mapped {', '.join(model.names)}."
         predicted = model.predict(table, nodata=table.attrs["nodata"], check_units=checks)
     _write_predictions(table, predicted, results.new)
@@ -58,17 +69,35 @@ def _predict(options: argparse.Namespace, results: Results) -> str:
 def _write_maps(
     source: Predicting,
     more: list[str],
+    options: argparse.Namespace,
     out: Path,
     layers: Any = None,
     window: Any = None,
     check_units: bool = True,
 ) -> None:
-    core = source._core
+    core = source._refitted_core
     kinds = ["predictors", *core.maps, *more]
-    # Where they fit in memory, the maps are worked out together and once.
-    maps = source._maps(kinds, layers, window, check_units).loaded()
-    for kind in kinds:
-        write_geotiff(maps.select(core.names_of([kind])), out / f"{kind}.tif")
+    kinds += ["suitable"] * (core.surface.kind != "mark")
+    kinds += ["uncertainty"] * (len(core.surface.responses) > 1)
+    maps = source._maps(kinds, layers, window, check_units, _omission(options))
+    write_geotiffs(maps, {out / f"{kind}.tif": core.names_of([kind]) for kind in kinds})
+
+
+def _write_change(
+    model: Predicting, futures: dict[str, Any], options: argparse.Namespace, out: Path, **where: Any
+) -> None:
+    from ..plot.figures import as_png
+
+    change = sdr.range_change(model, futures, omission=_omission(options), **where)
+    write_csv(change.table.rename(columns={"area": f"area ({change.unit})"}), out / "change.csv")
+    write_geotiff(change.layer, out / "change.tif")
+    write_geotiff(change.agreement, out / "futures.tif")
+    write_bytes(as_png(change.plot()), out / "change.png")
+    print(change)
+
+
+def _omission(options: argparse.Namespace) -> float | str:
+    return OMISSION if options.omission is None else options.omission
 
 
 def _write_predictions(table: pd.DataFrame, predicted: pd.DataFrame, out: Path) -> None:
@@ -90,7 +119,7 @@ def _fit(options: argparse.Namespace, results: Results) -> str:
 
 def _estimator(options: argparse.Namespace) -> Any:
     settings = {} if options.components is None else {"n_components": options.components}
-    return getattr(sdr, METHODS[options.method or "wpsvm"])(**settings)
+    return getattr(sdr, "PSVM" if options.mark else METHODS[options.method or "wpsvm"])(**settings)
 
 
 def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
@@ -98,19 +127,20 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
 
     analysis = None
     if options.quick:
-        fit = scene.fit(_estimator(options))
+        fit = scene.fit(_estimator(options), mark=options.mark)
     else:
         estimator = options.method and _estimator(options)
         analysis = sdr.analyze(
             scene,
             estimator,
+            mark=options.mark,
             given=options.given,
             n_components=options.components,
             cell_size=options.cell_size,
             n_jobs=options.jobs,
         )
         fit = analysis.fit
-    intervals = analysis and analysis._reading.supported_intervals
+    intervals = analysis and analysis._reading.supported(analysis.intervals)
     result, has_maps = analysis or fit, scene._survey.has_maps
     result.save(out / "model.sdr")
     if analysis:
@@ -120,7 +150,7 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
     # The demo takes no --window, so its maps cover the whole layers, as those of predict do.
     layers = sdr.datasets.folder("gorillas") if options.command == "demo" else None
     if has_maps:
-        _write_maps(result, [], out, layers)
+        _write_maps(result, [], options, out, layers)
         write_bytes(as_png(fit.plot()), out / "predictors.png")
     else:
         _write_predictions(scene.points, result.predict(scene.points, nodata=[]), out)
@@ -131,64 +161,53 @@ def _fit_one(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) ->
         write_csv(analysis.layer_curves.table.set_index("layer"), out / "curves.csv")
     if analysis and analysis.intervals:
         write_csv(analysis.intervals.table, out / "intervals.csv")
-    write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png")
+    if options.mark is None:
+        write_bytes(as_png(sdr.plot.scatter(fit)), out / "scatter.png")
     write_bytes(as_png(sdr.plot.loadings(intervals or fit)), out / "loadings.png")
 
 
 def _fit_groups(scene: sdr.SpatialScene, options: argparse.Namespace, out: Path) -> None:
-    from ..report.page import community_page
-
-    estimator, cell_size = _estimator(options), scene.folds(options.cell_size).cell_size
-    fewest = 50 if options.min_events is None else options.min_events
     community = sdr.fit_each(
         scene,
         options.by,
-        estimator,
-        min_events=fewest,
-        cell_size=cell_size,
+        _estimator(options) if options.method or options.components else None,
+        mark=options.mark,
+        min_events=50 if options.min_events is None else options.min_events,
+        cell_size=options.cell_size,
         n_jobs=options.jobs,
         given=options.given,
     )
-    comparison = None
-    if 2 <= len(community.table) < FEWEST_GROUPS:
-        comparison = Attempts()(
-            "", lambda: sdr.compare_groups(scene, options.by, min_events=fewest)
-        )
-    stems = dict(zip(community.fits, file_names(community.fits), strict=True))
-    files = {group: f"predictors/{stem}.tif" for group, stem in stems.items()}
-    files = files if scene._survey.has_maps else {}
-    models = {group: f"models/{stem}.sdr" for group, stem in stems.items()}
-    listed = community.table.join(community.niches).assign(
-        file=pd.Series(files, dtype=object), model=pd.Series(models, dtype=object)
-    )
+    stems = pd.Series(file_names(community.fits), list(community.fits), object)
+    paths = {"file": "predictors/{}.tif", "model": "models/{}.sdr", "map": "maps/{}.tif"}
+    files = pd.DataFrame({column: stems.map(path.format) for column, path in paths.items()})
+    if not scene._survey.has_maps:
+        files[["file", "map"]] = None
     skipped = community.skipped.to_frame().assign(reason="skipped: too few events, or no group")
-    table = pd.concat([listed, skipped])
-    write_csv(table, out / "groups.csv")
+    write_csv(
+        pd.concat([community.table.join([community.niches, files]), skipped]), out / "groups.csv"
+    )
     write_csv(community.distances, out / "distances.csv")
-    if comparison:
-        write_csv(comparison.table, out / "differences.csv")
+    if len(community.effects):
+        write_csv(community.effects, out / "effects.csv")
+    if community.comparison:
+        write_csv(community.comparison.table, out / "differences.csv")
     if community.gradients is not None:
         write_geotiff(community.gradients, out / "gradients.tif")
     for group, fit in community.fits.items():
-        if files:
-            fit.to_geotiff(out / files[group])
-        fit.save(out / models[group])
-    settings = {
-        "estimator": repr(estimator),
-        "rows": options.where,
-        "chessboard square": cell_size,
-        "fewest events": fewest,
-        "tests allow for": ", ".join(options.given) or None,
-        "seed": 0,
-    }
-    page = community_page(
-        community,
-        comparison,
-        scene._survey,
-        f"{Path(options.points).name}, by {options.by}",
-        settings,
-    )
-    write_bytes(page.encode(), out / "report.html")
+        own = files.loc[group]
+        if own["file"]:
+            kinds = ["predictors", fit._core.maps[-1]]
+            names = {
+                out / own[at]: fit._core.names_of([kind])
+                for at, kind in zip(("file", "map"), kinds, strict=True)
+            }
+            write_geotiffs(fit._maps(kinds, None, None, None), names)
+        fit.save(out / own["model"])
+    if options.quick:
+        return
+    title = ", ".join(filter(None, [Path(options.points).name, options.where, f"by {options.by}"]))
+    community.to_html(out / "report.html", title=title)
+    print(reworded(str(community.summary()), BOARD), end="\n\n")
 
 
 def _demo_folder(overwrite: bool) -> Path:

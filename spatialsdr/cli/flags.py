@@ -28,11 +28,18 @@ BIAS = _flags(f"columns sheet anchor nodata x y crs {_TEXT}", "bias-") | {
 # Once the points and layers are read, only the window has layers to choose from.
 SCENE = (
     LAYERS
-    | _flags("window window_layer buffer snap one_per_cell count all_rows bias target_group")
+    | _flags(
+        "window window_layer buffer snap one_per_cell count all_rows bias target_group outcome"
+    )
     | {"layer": "--window-layer", "clean": "--no-clean"}
 )
 BOARD = _flags("cell_size")
-ANALYSIS = SCENE | BOARD | _flags("min_events given overwrite") | {"n_components": "--components"}
+ANALYSIS = (
+    SCENE
+    | BOARD
+    | _flags("min_events given overwrite mark omission")
+    | {"n_components": "--components"}
+)
 
 _current: ContextVar[Flags] = ContextVar("flags", default=ANALYSIS)
 _PHRASES = {

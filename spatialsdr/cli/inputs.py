@@ -19,7 +19,17 @@ from ..io.vectors import read_shapes
 from .arguments import numbers
 from .flags import BIAS, LAYERS, POINTS, SCENE, SHARED, TARGET_GROUP, Flags, speaking_of
 
-_FOR_MAPS = ("window", "bias", "buffer", "snap", "one_per_cell", "anchor", "quadrat_size", "x")
+_FOR_MAPS = (
+    "window",
+    "bias",
+    "buffer",
+    "snap",
+    "one_per_cell",
+    "anchor",
+    "quadrat_size",
+    "x",
+    "future",
+)
 
 
 def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
@@ -38,6 +48,7 @@ def read_scene(options: argparse.Namespace) -> sdr.SpatialScene:
             window_layer=options.window_layer,
             all_rows=options.all_rows,
             count=None if options.count == "None" else options.count,
+            outcome=options.outcome,
             bias=bias,
             target_group=target_group,
             buffer=options.buffer,
@@ -62,7 +73,8 @@ def read_values(options: argparse.Namespace) -> pd.DataFrame | None:
         return None
     xy, _ = coordinates_of(table)
     filled = len(table) / np.prod([len(np.unique(axis)) for axis in xy.T])
-    is_grid = np.isfinite(xy).any() and filled > (0.1 if own is table else 0.95)
+    is_grid = bool(np.isfinite(xy).any() and filled > (0.1 if own is table else 0.95))
+    is_grid &= getattr(options, "outcome", None) not in table
     placing = [name for pair in CoordinateColumns().candidates(table) for name in pair]
     shared = table.columns.drop(placing).isin(own.columns)
     if is_grid or 2 * shared.sum() <= len(shared):
@@ -76,11 +88,18 @@ def read_values(options: argparse.Namespace) -> pd.DataFrame | None:
 
 
 def _scene_of_tables(background: pd.DataFrame, options: argparse.Namespace) -> sdr.SpatialScene:
+    if options.outcome is not None and not Path(options.points).expanduser().samefile(
+        Path(options.rasters[0]).expanduser()
+    ):
+        raise ValueError(
+            "With --outcome, one table holds the sites and their values. Name it twice."
+        )
     group = options.target_group and _table(options.target_group, TARGET_GROUP, options)
     with speaking_of(SCENE):
         return sdr.SpatialScene.from_tables(
             _table(options.points, POINTS, options),
-            background,
+            background if options.outcome is None else None,
+            outcome=options.outcome,
             categorical=dict(options.categorical or ()),
             target_group=group,
             layers=options.columns,
@@ -98,6 +117,26 @@ def read_layers(options: argparse.Namespace) -> sdr.Covariates:
     return _read(sdr.read_covariates, options.rasters, LAYERS, options)
 
 
+def read_futures(options: argparse.Namespace) -> dict[str, sdr.Covariates]:
+    futures = {}
+    for name, path in _future_paths(options):
+        if name in futures:
+            raise ValueError(
+                f"Two futures are called {name!r}. Name them, as in --future NAME=PATH."
+            )
+        futures[name] = _read(sdr.read_covariates, path, LAYERS, options)
+    return futures
+
+
+def _future_paths(options: argparse.Namespace) -> list[tuple[str, str]]:
+    return [
+        (Path(text).stem, text)
+        if "=" not in text or Path(text).exists()
+        else (*text.split("=", 1),)
+        for text in getattr(options, "future", ())
+    ]
+
+
 def read_outline(options: argparse.Namespace) -> Any:
     """The window for a model's maps, which take no layer of their own."""
     window, layer = _window(options), options.window_layer
@@ -111,7 +150,11 @@ def read_outline(options: argparse.Namespace) -> Any:
 def layer_paths(options: argparse.Namespace) -> list[Path]:
     if options.command == "demo":
         return [sdr.datasets.folder("gorillas")]
-    sources = [*options.rasters, getattr(options, "bias", None)]
+    sources = [
+        *options.rasters,
+        getattr(options, "bias", None),
+        *dict(_future_paths(options)).values(),
+    ]
     return [Path(source).expanduser() for source in sources if source]
 
 

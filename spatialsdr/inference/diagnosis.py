@@ -1,6 +1,6 @@
 """What a fit leaves unexplained: where, and how far the events still clump."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,9 @@ from ..spatial.geometry.crs import middle_lengths, positions
 from ..spatial.layers.covariates import Covariates
 from ..spatial.layers.source import ArraySource, Layer
 from .lattice import Lattice
+from .observed import Observed
 from .pairs import PairCorrelation, Placed
-from .shift import ALPHA
+from .shift_test import ALPHA
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,7 +31,8 @@ class Diagnosis(Drawn):
         a bias layer has no effort.
     table : DataFrame
         By ``distance``, the pair ``correlation``, and the ``lower`` and ``upper`` ends of a
-        pointwise 95% envelope for independent events.
+        pointwise 95% envelope for independent events; and the number of ``pairs`` within that
+        distance, with the number that the fit ``expected``.
     pvalue : float
         For an excess of pairs, at all distances together.
     bandwidth : float
@@ -44,6 +46,7 @@ class Diagnosis(Drawn):
     bandwidth: float
     unit: str
     _domain: Domain
+    _sampled: int | None
 
     _figure = "diagnostics"
 
@@ -55,21 +58,20 @@ class Diagnosis(Drawn):
                 f"No clumping is shown beyond what the layers explain, at distances up to "
                 f"{self._length(table.index[-1])} {test}."
             )
-        is_above = table["correlation"] > table["upper"]
-        peak = table["correlation"].where(is_above | ~is_above.any()).idxmax()
-        within = table.index[~is_above & (table.index > peak)]
-        extent = "about" if len(within) else "at least"
+        excess = (table["pairs"] - table["expected"]) / np.sqrt(table["expected"] + 1)
+        found, expected = table.loc[excess.idxmax(), ["pairs", "expected"]]
+        among = "" if self._sampled is None else f" among {self._sampled:,} drawn at random"
+        verdict = "Clumping remains" if excess.max() > 0 else "Clumping remains in poor habitat"
         return Prose(
-            f"Clumping remains {test}: pairs of events {self._length(peak)} apart are "
-            f"{table['correlation'][peak]:.1f} times as common as the layers explain, and the "
-            f"excess reaches to {extent} {self._length([*within, table.index[-1]][0])}."
+            f"{verdict} {test}: {found:,.0f} pairs of events{among} lie within "
+            f"{self._length(excess.idxmax())} of each other, where the layers explain "
+            f"{expected:,.{int(expected < 10)}f}."
         )
 
     def _length(self, distance: float) -> str:
-        rounded = float(f"{distance:.2g}")
-        if self.unit == "m" and rounded >= 1000:
-            return f"{rounded / 1000:,g} km"
-        return f"{rounded:,g} {self.unit}"
+        if self.unit == "m" and distance >= 1000:
+            return f"{distance / 1000:,g} km"
+        return f"{distance:,g} {self.unit}"
 
     def _heading(self) -> str:
         return str(self.summary())
@@ -131,7 +133,8 @@ def diagnose(
         seed=random_state,
     )
     unit = "map units" if domain.crs is None else "m"
-    return Diagnosis(unexplained, pairs.table, pairs.pvalue, pairs.bandwidth, unit, domain)
+    sampled = pairs.n_events if pairs.n_events < survey.n_events else None
+    return Diagnosis(unexplained, pairs.table, pairs.pvalue, pairs.bandwidth, unit, domain, sampled)
 
 
 def _intensity(fit: Fit, values: Array) -> Array:
@@ -140,14 +143,17 @@ def _intensity(fit: Fit, values: Array) -> Array:
 
 def _unexplained(fit: Fit) -> Covariates:
     survey, lattice = fit.survey, Lattice.of(fit.survey)
-    xy, values = survey.background.sample(survey.n_events, "dense")
-    intensity = _intensity(fit, values)
-    expected = lattice.counts(xy, intensity / intensity.mean())
-    found = lattice.counts(survey.events.xy, survey.events.counts)
-    regression = lattice.regression(found, expected, np.empty((0, len(found))))
-    ratio = np.exp(regression.field.ravel()[regression.tally.cells])
-    ratio /= np.average(ratio, weights=expected)
-    is_searched = (lattice.effort + expected + found > 0) | lattice.has_records
-    cells = np.full(lattice.grid.shape, np.nan)
-    cells[lattice.valid] = np.where(is_searched, ratio, np.nan)
-    return Covariates({"unexplained": Layer(ArraySource(cells[None], lattice.grid))})
+    observed = Observed.of(survey)
+    observed = observed if survey.has_records else observed.merged()
+    offset = fit.core.values(survey.design.encode(observed.values))
+    regression = replace(observed, offset=offset).regression()
+    places = lattice.field_layout[0]
+    broad = lattice.fixed @ regression.slopes[1:] * np.sqrt(len(lattice))
+    ratio = np.exp(regression.field.ravel()[places] + broad)
+    expected = observed.by_cell(observed.trials * np.exp(offset - offset.max()))
+    ratio = np.where(
+        survey.has_records | (expected > 0), ratio / np.average(ratio, 0, expected), np.nan
+    )
+    grid = lattice.plots[0].grid if len(lattice.plots) == 1 else survey.domain.overview
+    cells = np.append(ratio, np.nan)[lattice.cells_at(grid.centres())].reshape(1, *grid.shape)
+    return Covariates({"unexplained": Layer(ArraySource(cells, grid))})

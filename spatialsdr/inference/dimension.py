@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -17,8 +19,8 @@ from ..reduction.index.estimator import MOST_COMPONENTS
 from ..reduction.pipelines import final_step
 from ..spatial.sampling.folds import ChessboardSplit
 from .cvbic import cvbic
-from .scores import gain_terms
-from .shift import shift_test
+from .scores import gain, gain_terms
+from .shift_test import ALPHA, shift_test
 
 _ESTIMATORS = {"cv": IndexModel, "cvbic": printed_wpsvm, "ratio": DR}
 # What a further predictor must gain: in standard errors, and as a share of the gain so far.
@@ -74,7 +76,8 @@ def select_dimension(
     max_components : int
         The most that "cv" tries.
     alpha : float
-        "cv" answers 0 unless `shift_test` gives a p-value this small; 1 skips that test.
+        "cv" answers 0 unless `shift_test` gives a p-value this small, and otherwise at least 1.
+        With 1 it skips that test.
     cell_size
         As in `SpatialScene.folds`.
     n_dummies, random_state
@@ -97,12 +100,25 @@ def select_dimension(
         count, table = cvbic(fit, scene.folds(cell_size, n_colors=2))
         return Dimension(count, method, table)
     most = require_count("max_components", max_components, most=MOST_COMPONENTS)
-    return held_out_dimension(fit, scene.folds(cell_size), alpha, n_jobs, most)
+    # Patches wider than the squares can leak between folds, which a shift is not fooled by.
+    pvalue = shift_test(scene).pvalue if alpha < 1 and scene.has_maps else None
+    return held_out_dimension(fit, scene.held_out(cell_size), pvalue, alpha, n_jobs, most)
 
 
 def held_out_dimension(
-    fit: Fit, board: ChessboardSplit, alpha: float, n_jobs: int | None = None, most: int = 3
+    fit: Fit,
+    board: ChessboardSplit,
+    pvalue: float | None,
+    alpha: float = ALPHA,
+    n_jobs: int | None = None,
+    most: int = 3,
+    *,
+    brief: bool = False,
 ) -> Dimension:
+    """The `pvalue` of any shift test alone decides between none and some.
+
+    A `brief` search stops at a predictor that gains too little even on the rows that it has seen.
+    """
     rows = fit.rows
     squares = board.square_numbers(rows.coordinates)
 
@@ -117,15 +133,25 @@ def held_out_dimension(
         step = final_step(sized.learned.estimator)
         return gains, step.evidence_, step.link_.dispersion
 
-    # Patches wider than the squares can leak between folds, which a shift is not fooled by.
-    if alpha < 1 and fit.survey.has_maps:
-        pvalue = shift_test(fit.survey, random_state=fit.recipe.sampling.seed).pvalue
-        if pvalue > alpha:
-            return replace(_by_gain([assess(1)]), n_components=0, pvalue=pvalue)
-    return _by_gain(map(assess, range(1, min(most, rows.X.shape[1]) + 1)))
+    if pvalue is not None and pvalue > alpha:
+        return replace(_by_gain([assess(1)]), n_components=0, pvalue=pvalue)
+
+    @cache
+    def seen_gain(count: int) -> float:
+        return gain(fit.with_components(count).learned(rows.X.to_numpy()), rows.y)
+
+    def is_hopeful(count: int) -> bool:
+        return (
+            not brief
+            or count == 1
+            or seen_gain(count) > (1 + _LEAST_SHARE / 2) * seen_gain(count - 1)
+        )
+
+    counts = takewhile(is_hopeful, range(1, min(most, rows.X.shape[1]) + 1))
+    return _by_gain(map(assess, counts), least=int(pvalue is not None))
 
 
-def _by_gain(results: Iterable[tuple[Array, float, float]]) -> Dimension:
+def _by_gain(results: Iterable[tuple[Array, float, float]], least: int = 0) -> Dimension:
     """Take dimensions until one fails. Squares, not events, are the replicates."""
 
     def total(parts: Array) -> tuple[float, float]:
@@ -139,7 +165,7 @@ def _by_gain(results: Iterable[tuple[Array, float, float]]) -> Dimension:
         support = improvement / (error + 1e-9) + np.nan_to_num(
             trust * (evidence - rows[chosen][-1]) - _PRIOR_ODDS
         )
-        if improvement > _LEAST_SHARE * best.sum() and support > _MARGIN:
+        if count <= least or (improvement > _LEAST_SHARE * abs(best.sum()) and support > _MARGIN):
             # The evidence credits a predictor for any large clump that it happens to outline.
             chosen, best, trust = count, parts, dispersion**-2
         # Two predictors may show together what neither shows alone.

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 from .._messages import require_count
 from .._parallel import run_each
@@ -16,7 +17,7 @@ from ..spatial.sampling.folds import ChessboardSplit
 from .scores import auc, boyce, correlation, gain
 
 # Four folds can agree by chance, so a lead in AUC must also be this large.
-_LEAST_LEAD = 0.01
+_LEAST_LEAD, _SHUFFLED_ROWS = 0.01, 600
 
 
 def evaluate(
@@ -33,7 +34,8 @@ def evaluate(
     """Score estimators on chessboard squares that they have not seen.
 
     Scaling, screening, thinning, landmarks, directions and the link from predictors to intensity
-    are all learned from the training squares. Held-out dummies are never thinned.
+    are all learned from the training squares. Held-out dummies are never thinned. With events at
+    25 places or fewer, those places are left out in turn, each with a random part of the dummies.
 
     Parameters
     ----------
@@ -50,7 +52,8 @@ def evaluate(
     DataFrame
         A row for each name, with means over the folds and, in ``*_sd``, their spread. ``auc`` is
         0.5 for no skill. ``gain`` is the log likelihood per event above an even intensity's.
-        ``boyce`` is near 1 where events thicken steadily as the prediction rises.
+        ``boyce`` is near 1 where events thicken steadily as the prediction rises. An outcome also
+        gets ``brier``, the mean squared error of its probability.
 
     Examples
     --------
@@ -63,7 +66,7 @@ def evaluate(
         raise TypeError(f"estimators must be a dict such as {{'DR': DR()}}; got {estimators!r}.")
     options = {"n_dummies": n_dummies, "thin": as_thinning(thin), "seed": random_state}
     fits = {name: Fit.default(survey, it, **options) for name, it in estimators.items()}
-    return held_out_scores(fits, survey.folds(cell_size, n_colors=n_colors), n_jobs)
+    return held_out_scores(fits, survey.held_out(cell_size, n_colors), n_jobs)
 
 
 def importance(
@@ -92,6 +95,9 @@ def importance(
     def losses(fold: Fold) -> pd.DataFrame:
         # Sorted by place, so that a seeded shuffle ignores the order of the input.
         held_out = fold.rows[np.lexsort([*rows.coordinates[fold.rows].T, rows.y[fold.rows]])]
+        # A loss is a difference on the same rows, so an even part of them will do.
+        kinds = [held_out[own] for own in (rows.is_dummy[held_out], ~rows.is_dummy[held_out])]
+        held_out = np.concatenate([own[:: len(own) // _SHUFFLED_ROWS + 1] for own in kinds])
         X, y = rows.X.to_numpy()[held_out], rows.y[held_out]
         generator = np.random.default_rng(random_state)
         orders = [generator.permutation(len(X)) for _ in range(n_repeats)]
@@ -102,9 +108,10 @@ def importance(
             return _skill(fit, fold.link(fold.predictors(shuffled)), y, with_boyce=False)
 
         left = pd.DataFrame(skill(own, order) for own in layers.values() for order in orders)
-        return pd.Series(skill(slice(0), orders[0])) - left.groupby(left.index // n_repeats).mean()
+        lost = pd.Series(skill(slice(0), orders[0])) - left.groupby(left.index // n_repeats).mean()
+        return lost.iloc[:, :2]
 
-    folds = fit.folds(fit.survey.folds(cell_size), n_jobs)
+    folds = fit.folds(fit.survey.held_out(cell_size), n_jobs)
     scores = run_each(losses, folds, n_jobs=n_jobs, label="Importance")
     table = _over_folds(pd.concat(scores, ignore_index=True), list(layers) * len(folds))
     return table.rename_axis("layer").sort_values(table.columns[0], ascending=False, kind="stable")
@@ -125,6 +132,8 @@ def held_out_scores(
 
 def steadiest(fits: Mapping[str, Fit], board: ChessboardSplit) -> str:
     """The first of the fits, unless a later one's held-out AUC leads by more than the noise."""
+    if len(fits) == 1:
+        return next(iter(fits))
     aucs = {
         name: np.array([auc(fold.values, fit.rows.y[fold.rows]) for fold in fit.folds(board)])
         for name, fit in fits.items()
@@ -144,7 +153,14 @@ def _skill(fit: Fit, values: Array, y: Array, *, with_boyce: bool = True) -> dic
             "correlation": correlation(values, y),
             "explained": 1 - ((y - values) ** 2).sum() / spread,
         }
-    return {score.__name__: score(values, y) for score in (auc, gain, boyce)[: 2 + with_boyce]}
+    scores = {score.__name__: score(values, y) for score in (auc, gain, boyce)[: 2 + with_boyce]}
+    if fit.survey.kind == "probability":
+        # The rows may be a sample of each kind.
+        share = fit.survey.n_events / fit.survey.kept.counts.sum()
+        chances = expit(values + logit(share))
+        scores["brier"] = share * np.mean((1 - chances[y == 1]) ** 2)
+        scores["brier"] += (1 - share) * np.mean(chances[y == 0] ** 2)
+    return scores
 
 
 def _over_folds(scores: pd.DataFrame, names: list[Any]) -> pd.DataFrame:

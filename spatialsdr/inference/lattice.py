@@ -1,4 +1,4 @@
-"""The cells on which events are counted, and shifted against the layers."""
+"""The cells on which events are counted and shifted."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,175 +7,143 @@ import numpy as np
 from scipy import fft
 from scipy.ndimage import uniform_filter
 
-from .._messages import require_count
+from .._sizes import HELD_VALUES
 from .._types import Array
 from ..modelling.survey import Survey
-from ..reduction.field.regression import FieldRegression, Tally
 from ..spatial.geometry.crs import middle_lengths
 from ..spatial.geometry.grid import Grid
-from ..spatial.sampling.background import Searched
+from ..spatial.sampling.events import Places
 
 _FIELD_CELLS, _MOST_CELLS = 5000, 250_000
 # In cells of the field: detail finer than this is mostly left in the residuals.
 _FIELD_SPAN = 10
-# A lattice is as fine as the layers up to the first number of values, and coarser than the field
-# only past the second.
-_USUAL_VALUES, _MOST_VALUES = 1_500_000, 25_000_000
-# A shift should leave the first share of the window on the domain, and must leave the second.
-GOOD_OVERLAP, _LEAST_OVERLAP = 0.5, 0.25
-FEWEST_SHIFTS, _MOST_SHIFTS = 19, 100_000
-# With this many dummies for each event, the logistic likelihood is the Poisson one.
-_DUMMIES_PER_EVENT = 1e6
+# A lattice is as fine as the layers up to so many values.
+_USUAL_VALUES = 1_500_000
 
 
-def require_shift_count(n_shifts: int) -> int:
-    return require_count("n_shifts", n_shifts, least=FEWEST_SHIFTS, most=_MOST_SHIFTS)
+@dataclass(frozen=True)
+class Plot:
+    """A rectangle of cells, whose `valid` ones are the `cells` of a lattice."""
+
+    grid: Grid
+    valid: Array
+    cells: slice
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Each cell's number in the lattice, or -1."""
+        order = np.cumsum(self.valid).reshape(self.grid.shape) - 1
+        return np.where(self.valid, self.cells.start + order, -1)
+
+    def mapped(self, values: Array) -> Array:
+        """A lattice's (..., n) values as maps of this plot, 0 off the domain."""
+        maps = np.zeros((*values.shape[:-1], *self.grid.shape), dtype=np.float32)
+        maps[..., self.valid] = values[..., self.cells]
+        return maps
 
 
 @dataclass(frozen=True)
 class Lattice:
-    """A grid's `valid` cells, with the (layers, n) `values` and the `effort` in each.
+    """The valid cells of a window's `plots`, with their centres, values and areas."""
 
-    Shifts move over a torus: the grid beside its mirror image. Wrapping alone joins unlike edges,
-    so shifted patterns vary too little and a test rejects too often; reflecting alone errs the
-    other way. So the longer axis wraps and the shorter reflects.
-    """
-
-    grid: Grid
-    valid: Array
-    values: Array
-    effort: Array
-    has_records: bool
+    plots: list[Plot]
+    places: Places
+    areas: Array
 
     @classmethod
     def of(cls, survey: Survey) -> "Lattice":
-        return survey.background.once("lattice", lambda: cls._laid(survey))
+        return survey.window.once("lattice", lambda: cls._laid(survey))
 
     @classmethod
     def _laid(cls, survey: Survey) -> "Lattice":
-        domain, background, depth = survey.domain, survey.background, len(survey.design.columns)
-        most = max(_USUAL_VALUES // depth, min(_FIELD_CELLS, _MOST_VALUES // depth))
-        grid = domain.grid.coarsened(min(most, _MOST_CELLS))
-        while 2 * grid.size < _FIELD_CELLS and 4 * grid.size <= most:
-            grid = grid.halved()
-        valid, values = domain.valid_cells(grid)
-        xy = grid.centres()[valid]
-        # A cell on the window's edge is searched in part, and would otherwise always look empty.
-        quarters = domain.in_window(grid.halved().centres()).reshape(grid.shape[0], 2, -1, 2)
-        inside = quarters.mean(axis=(1, 3)).ravel()[valid].clip(0.125)
-        effort = domain.ground_area(xy) * inside
-        if isinstance(background, Searched):
-            effort *= background.mean_effort(grid)[valid]
-        lattice = cls(grid, valid.reshape(grid.shape), values, effort, False)
-        if not survey.has_records:
-            return lattice
-        return cls(grid, lattice.valid, values, lattice.counts(survey.typical.xy), True)
-
-    def rows_at(self, xy: Array, shift: tuple[int, int] = (0, 0)) -> Array:
-        """Which valid cell each point is in, or -1, after a shift that wraps both ways."""
-        rows, columns = self.grid.cells(xy)
-        height, width = self.grid.shape
-        landed = self._rows[(rows + shift[0]) % height, (columns + shift[1]) % width]
-        return np.where((rows >= 0) & (columns >= 0), landed, -1)
-
-    def counts(self, xy: Array, weights: Array | None = None) -> Array:
-        return self.by_cell(self.rows_at(xy), weights)
-
-    def by_cell(self, rows: Array, weights: Array | None) -> Array:
-        return np.bincount(rows + 1, weights, len(self.effort) + 1)[1:]
-
-    def regression(
-        self, events: Array, dummies: Array, X: Array, rows: Array | slice = slice(None)
-    ) -> FieldRegression:
-        """On standardised (columns, n) covariates and a hidden field; by default a row a cell."""
-        if (total := events.sum()) < 2:
-            raise ValueError(f"This needs at least 2 events in valid cells; got {total:.0f}.")
-        if not self.has_records:
-            dummies = dummies * (_DUMMIES_PER_EVENT * total / dummies.sum())
-        cells, shape, aspect = self._field
-        tally = Tally(events, dummies, np.vstack([np.ones(len(events)), X]), cells[rows], shape)
-        return FieldRegression.fit(tally, aspect)
-
-    def detail(self, maps: Array) -> Array:
-        """The part of (maps, n) values that is too fine for a field to follow."""
-        full = np.zeros((len(maps) + 1, *self.grid.shape), dtype=np.float32)
-        full[:-1, self.valid], full[-1] = maps, self.valid
-        smooth = uniform_filter(full, _FIELD_SPAN * self._side + 1, axes=(1, 2))[:, self.valid]
-        return maps - smooth[:-1] / smooth[-1]
-
-    def spectra(self, maps: Array, *, mirrored: bool) -> Array:
-        """Fourier transforms on the torus of (..., n) values: layers mirrored, events not."""
-        full = np.zeros((*maps.shape[:-1], *self.grid.shape), dtype=np.float32)
-        full[..., self.valid] = maps
-        if mirrored:
-            axis = self._shorter - 2
-            full = np.concatenate([full, np.flip(full, axis)], axis=axis)
-        return fft.rfft2(full, self.torus)
-
-    def shifted_sums(self, weights: Array, spectra: Array, shifts: Array) -> Array:
-        """Σ weights[cell] · map[cell + shift], as (maps, shifts)."""
-        moved = self.spectra(weights, mirrored=False).conj()
-        return np.array([fft.irfft2(moved * one, self.torus).ravel()[shifts] for one in spectra])
-
-    def share_inside(self, weights: Array, shifts: Array) -> Array:
-        """How much of the weight each shift leaves on the domain."""
-        if self.valid.all():
-            return np.ones(len(shifts))
-        return self.shifted_sums(weights / (weights.sum() or 1), self._domain, shifts)[0]
-
-    def draw(self, n_shifts: int, seed: int) -> Array:
-        """Flat places on the torus: no shift first, then up to `n_shifts` distinct random ones."""
-        n_shifts, every = require_shift_count(n_shifts), np.arange(1, np.prod(self.torus))
-        overlap = self.share_inside(np.ones(len(self.effort)), every).round(4)
-        least = np.clip(np.quantile(overlap, 0.8), _LEAST_OVERLAP, GOOD_OVERLAP)
-        allowed = every[overlap >= least]
-        if len(allowed) < FEWEST_SHIFTS:
-            raise ValueError(
-                f"This window allows only {len(allowed)} shifts, and a test needs "
-                f"{FEWEST_SHIFTS}. It is too narrow, or its parts too scattered."
+        domain, depth = survey.domain, len(survey.design.columns)
+        most = max(_USUAL_VALUES // depth, min(_FIELD_CELLS, HELD_VALUES // 2 // depth))
+        grids = [domain.grid.part(*span) for span in survey.plots]
+        share = min(most, _MOST_CELLS) / sum(grid.size for grid in grids)
+        grids = [grid.coarsened(max(round(share * grid.size), 4)) for grid in grids]
+        while 2 * (size := sum(grid.size for grid in grids)) < _FIELD_CELLS and 4 * size <= most:
+            grids = [grid.halved() for grid in grids]
+        plots, parts, start = [], [], 0
+        for grid in map(_quick_to_shift, grids):
+            valid, values = domain.valid_cells(grid)
+            if not valid.any():
+                continue
+            xy = grid.centres()[valid]
+            # A cell on the window's edge is searched in part, and would otherwise look empty.
+            quarters = domain.in_window(grid.halved().centres()).reshape(grid.shape[0], 2, -1, 2)
+            inside = quarters.mean(axis=(1, 3)).ravel()[valid].clip(0.125)
+            plots.append(
+                Plot(grid, valid.reshape(grid.shape), slice(start, start := start + len(xy)))
             )
-        return np.append(0, np.random.default_rng(seed).permutation(allowed)[:n_shifts])
+            parts.append((xy.T, values, domain.ground_area(xy) * inside * grid.cell_area))
+        if not plots:
+            raise ValueError("The window's parts are too small and scattered to be laid on a grid.")
+        xy, values, areas = map(np.hstack, zip(*parts, strict=True))
+        return cls(plots, Places(xy.T, values), areas)
+
+    def __len__(self) -> int:
+        return len(self.areas)
+
+    def cells_at(self, xy: Array, shifts: Array | None = None) -> Array:
+        """The cell that each point is in, or -1, after (plots, 2) shifts that wrap both ways."""
+        cells = np.full(len(xy), -1)
+        for number, plot in enumerate(self.plots):
+            (rows, columns), (height, width) = plot.grid.cells(xy), plot.grid.shape
+            down, across = (0, 0) if shifts is None else shifts[number]
+            landed = plot.numbers[(rows + down) % height, (columns + across) % width]
+            cells = np.where((rows >= 0) & (columns >= 0) & (cells < 0), landed, cells)
+        return cells
+
+    def by_cell(self, cells: Array, weights: Array | None) -> Array:
+        return np.bincount(cells + 1, weights, len(self) + 1)[1:].astype(float)
+
+    def detail(self, maps: Array, weights: Array | None = None) -> Array:
+        """The part of (maps, n) values that is too fine for a field to follow."""
+        weights = np.ones(len(self)) if weights is None else weights / weights.mean() + 1e-6
+        both, smooth = np.vstack([maps * weights, weights]), []
+        for plot in self.plots:
+            means = uniform_filter(plot.mapped(both), _FIELD_SPAN * self._side + 1, axes=(1, 2))
+            smooth.append(means[:-1, plot.valid] / means[-1, plot.valid].clip(1e-9))
+        return maps - np.hstack(smooth)
 
     @cached_property
-    def wave_weights(self) -> Array:
-        """Scales a product of two `spectra`, so its squares sum to the shifted sums' variance.
-
-        That is Parseval's identity, for shifts that leave everything on the domain.
-        """
-        height, width = self.torus
-        copies = np.where(2 * np.arange(width // 2 + 1) % width == 0, 1, 2)
-        weights = np.sqrt(copies / self.valid.mean()) / (height * width)
-        return np.tile(weights, height).astype(np.float32)
-
-    @property
-    def torus(self) -> tuple[int, int]:
-        height, width = self.grid.shape
-        return (height, 2 * width) if self._shorter else (2 * height, width)
-
-    @property
-    def _shorter(self) -> int:
-        return int(self.grid.shape[1] < self.grid.shape[0])
+    def plot_numbers(self) -> Array:
+        return np.repeat(range(len(self.plots)), [plot.valid.sum() for plot in self.plots])
 
     @cached_property
-    def _rows(self) -> Array:
-        return np.where(self.valid, np.cumsum(self.valid).reshape(self.grid.shape) - 1, -1)
+    def fixed(self) -> Array:
+        """Orthonormal (n, patterns) too broad for a field or a shift: plots' levels, or a trend."""
+        if (count := len(self.plots)) > 1:
+            return np.eye(count)[self.plot_numbers] / np.sqrt(np.bincount(self.plot_numbers))
+        cells = np.argwhere(self.plots[0].valid).astype(float)
+        return np.linalg.qr((cells - cells.mean(axis=0))[:, np.ptp(cells, axis=0) > 0])[0]
 
     @cached_property
-    def _domain(self) -> Array:
-        return self.spectra(np.ones((1, len(self.effort))), mirrored=True)
+    def field_layout(self) -> tuple[Array, tuple[int, int], float]:
+        """Each cell's place in a field that has the plots side by side; its shape and aspect."""
+        side, places, left = self._side, [], 0
+        for plot in self.plots:
+            rows, columns = np.nonzero(plot.valid)
+            places.append([rows // side, left + columns // side])
+            left += -(-plot.grid.shape[1] // side) + 2
+        rows, columns = np.hstack(places)
+        # A few empty cells more make the transforms quick.
+        height = -(-max(plot.grid.shape[0] for plot in self.plots) // side)
+        height, width = (fft.next_fast_len(count, real=True) for count in (height, left - 2))
+        grid = self.plots[0].grid
+        steps = np.reshape(grid.transform, (2, 3))[:, :2].T * middle_lengths(grid.bounds, grid.crs)
+        across, down = np.linalg.norm(steps, axis=1)
+        return rows * width + columns, (height, width), float(down / across)
 
     @cached_property
     def _side(self) -> int:
-        """Of a cell of the field, in cells of the grid."""
-        return max(round(np.sqrt(self.valid.mean() ** 0.5 * self.grid.size / _FIELD_CELLS)), 1)
+        """Of a cell of the field, in cells of the lattice."""
+        size = sum(plot.grid.size for plot in self.plots)
+        return max(round(np.sqrt((len(self) * size) ** 0.5 / _FIELD_CELLS)), 1)
 
-    @cached_property
-    def _field(self) -> tuple[Array, tuple[int, int], float]:
-        """Each valid cell's place in the field, the field's shape, and its cells' aspect."""
-        grid, side = self.grid, self._side
-        # A few empty cells more make the transforms quick.
-        height, width = (fft.next_fast_len(-(-count // side), real=True) for count in grid.shape)
-        rows, columns = np.nonzero(self.valid)
-        steps = np.reshape(grid.transform, (2, 3))[:, :2].T * middle_lengths(grid.bounds, grid.crs)
-        across, down = np.linalg.norm(steps, axis=1)
-        return rows // side * width + columns // side, (height, width), float(down / across)
+
+def _quick_to_shift(grid: Grid) -> Grid:
+    """With a few empty rows or columns more, where that spares a transform of prime length."""
+    if grid.size < 2 * _FIELD_CELLS:
+        return grid
+    return grid.part(*(slice(0, fft.next_fast_len(count)) for count in grid.shape))

@@ -45,7 +45,9 @@ class LayerAxis:
     def labels(self) -> list[float] | list[str]:
         return self.values.tolist() if self.classes is None else list(self.classes)
 
-    def binned(self, column: Array, groups: Array) -> tuple[sparse.csr_array, Array]:
+    def binned(
+        self, column: Array, groups: Array, weights: Array | None = None
+    ) -> tuple[sparse.csr_array, Array]:
         """The (groups, bins) counts of a column, and the (bins, values) weights of the kernel."""
         if self.classes is None:
             width = self.bandwidth / _BINS_PER_BANDWIDTH
@@ -55,7 +57,8 @@ class LayerAxis:
         else:
             codes, bins = np.unique(column, return_inverse=True)
             kernel = np.array([np.isin(codes, own) for own in self.classes.values()], float).T
-        return sparse.csr_array((np.ones(len(bins)), (groups, bins))), kernel
+        weights = np.ones(len(bins)) if weights is None else weights
+        return sparse.csr_array((weights, (groups, bins))), kernel
 
     def shares(self, column: Array) -> Array:
         """How much of a column is nearest each value, or in each class."""

@@ -14,8 +14,8 @@ from ..modelling.sample import Sampling
 from ..modelling.survey import Survey, survey_of
 from ..screening import Combined
 from ..screening.base import Screen
-from .lattice import Lattice, require_shift_count
-from .shift import ShiftTester, adjusted_pvalues
+from .shift_test import ShiftTester, adjusted_pvalues
+from .shifts import Shifts, require_shift_count
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,9 +83,10 @@ def screen_layers(
         )
     if screen is None:
         tester = ShiftTester(scene, n_shifts, random_state)
-        statistics, kept = tester.statistics(scene.events)
-        weighted = statistics[kept] * tester.weights
-        observed, largest = tester.strongest(weighted[0]).to_numpy(), np.abs(weighted).max(axis=1)
+        evidence = tester.evidence(scene)
+        sizes = np.abs(evidence.both[evidence.kept] * tester.weights)
+        observed, largest = np.zeros(len(scene.design.columns)), sizes.max(axis=1)
+        np.maximum.at(observed, tester.tested.terms.owners, sizes[0])
     else:
         scores = _refitted(scene, screen, n_shifts, random_state, n_jobs)
         observed, largest = scores[0], scores.max(axis=1)
@@ -107,13 +108,15 @@ def _refitted(scene: Survey, screen: Any, n_shifts: int, seed: int, n_jobs: int 
         raise ValueError(
             f"A threshold needs a screen's own scores, not ranks or a set; got {screen!r}."
         )
-    sample, lattice = scene.draw(Sampling(seed=seed)), Lattice.of(scene)
-    X = scene.encode(lattice.values)
+    sample, moves = scene.draw(Sampling(seed=seed)), Shifts.of(scene, n_shifts, seed)
+    lattice = moves.lattice
+    X = scene.encode(lattice.places.values)
     # These wrap both ways: a reflection folds rows together, and a joint screen would shrink more.
-    shifts = np.column_stack(np.unravel_index(lattice.draw(n_shifts, seed), lattice.torus))
+    places = zip(moves.places, moves.tori, strict=True)
+    shifts = np.transpose([np.unravel_index(own, torus.shape) for own, torus in places], (2, 0, 1))
 
     def scores_after(shift: Array) -> tuple[Array, int]:
-        rows = lattice.rows_at(sample.coordinates, tuple(shift))
+        rows = lattice.cells_at(sample.coordinates, shift)
         y = sample.y[rows >= 0]
         if min(y.sum(), (1 - y).sum()) < 2:
             return np.zeros(X.shape[1]), 0

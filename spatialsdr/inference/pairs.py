@@ -33,11 +33,16 @@ class Placed:
 
 @dataclass(frozen=True)
 class PairCorrelation:
-    """`curves` are (1 + simulations, distances), that of the events first."""
+    """`curves` are (1 + simulations, distances), that of the events first.
+
+    `counts` are the pairs within each distance, among `n_events`: those found, and those expected.
+    """
 
     distances: Array
     curves: Array
     bandwidth: float
+    counts: Array
+    n_events: int
 
     @classmethod
     def of(
@@ -76,21 +81,23 @@ class PairCorrelation:
         middles = step * (np.arange(_BINS + 1) + 0.5)
         kernel = (1 - ((middles[:, None] - distances) / half) ** 2).clip(0)
         patterns = [(events, kept), *((searched, rows) for rows in (*simulated, further))]
-        counted = [_pairs(points, rows, floor, step) for points, rows in patterns]
-        near, every = (np.array(part) for part in zip(*counted, strict=True))
+        counted = [_pairs(points, rows, floor, step, distances) for points, rows in patterns]
+        near, every, close, all_pairs = (np.array(part) for part in zip(*counted, strict=True))
         near = near @ kernel
         expected = near[1:].sum(axis=0) / every[1:].sum()
         is_known = expected > 0
         if not is_known.any():
             raise ValueError(f"No two searched places are within max_distance={reach:g}.")
         curves = near[:-1, is_known] / every[:-1, None].clip(1e-300) / expected[is_known]
-        return cls(distances[is_known], curves, bandwidth)
+        counts = np.array([close[0], close[1:].sum(axis=0) / all_pairs[1:].sum() * all_pairs[0]])
+        return cls(distances[is_known], curves, bandwidth, counts[:, is_known], len(kept))
 
     @property
     def table(self) -> pd.DataFrame:
         # These ranks hold 95% of further patterns: of 39, the least and the greatest.
         lower, upper = np.quantile(self.curves[1:], [0.025, 0.975], axis=0, method="weibull")
         columns = {"correlation": self.curves[0], "lower": lower, "upper": upper}
+        columns |= {"pairs": self.counts[0].round().astype(int), "expected": self.counts[1]}
         return pd.DataFrame(columns, pd.Index(self.distances, name="distance"))
 
     @property
@@ -101,12 +108,17 @@ class PairCorrelation:
         return float((excess >= excess[0]).mean())
 
 
-def _pairs(points: Placed, rows: Array, floor: float, step: float) -> tuple[Array, float]:
-    """The weight of the pairs in each bin of distance, and of all pairs."""
+def _pairs(
+    points: Placed, rows: Array, floor: float, step: float, distances: Array
+) -> tuple[Array, float, Array, float]:
+    """The pairs' weight by bin and in all, and their number within each distance and in all."""
     # A place that was drawn twice makes no pair with itself.
     rows, copies = np.unique(rows, return_counts=True)
     at, weights = points.positions[rows], copies * floor / points.intensity[rows].clip(floor)
     one, other = KDTree(at).query_pairs(step * _BINS, output_type="ndarray").T
     apart = np.sqrt(sum((axis[one] - axis[other]) ** 2 for axis in at.T))
     near = np.bincount((apart / step).astype(int), weights[one] * weights[other], _BINS + 1)
-    return near, float(weights.sum() ** 2 - weights @ weights) / 2
+    steps = np.ceil(apart / distances[0] - 1e-9).astype(int)
+    close = np.cumsum(np.bincount(steps, copies[one] * copies[other], len(distances) + 1))
+    totals = [float(own.sum() ** 2 - own @ own) / 2 for own in (weights, copies)]
+    return near, totals[0], close[1 : len(distances) + 1], totals[1]

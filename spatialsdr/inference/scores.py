@@ -6,7 +6,7 @@ from scipy.stats import rankdata
 
 from .._types import Array
 
-_BOYCE_WIDTH, _BOYCE_STEPS = 0.1, 100
+_BOYCE_WIDTH, _BOYCE_STEPS, _FEWEST_FOR_BOYCE = 0.1, 100, 5
 
 
 def auc(predicted: Array, y: Array) -> float:
@@ -32,8 +32,10 @@ def boyce(predicted: Array, y: Array) -> float:
     """The continuous Boyce index (Hirzel et al. 2006), on the ranks of the predictions.
 
     It is the rank correlation between the position of a moving band, which holds a tenth of the
-    dummies, and its events per dummy. NaN where the predictions do not vary.
+    dummies, and its events per dummy. NaN where the predictions do not vary, or with few events.
     """
+    if y.sum() < _FEWEST_FOR_BOYCE:
+        return np.nan
     dummies, events = np.sort(predicted[y == 0]), np.sort(predicted[y == 1])
     starts = np.linspace(0, 1 - _BOYCE_WIDTH, _BOYCE_STEPS)
     low, high = np.quantile(dummies, [starts, starts + _BOYCE_WIDTH], method="nearest")
@@ -43,6 +45,13 @@ def boyce(predicted: Array, y: Array) -> float:
     )
     ratios = rankdata(found / expected)
     return float(np.corrcoef(starts, ratios)[0, 1]) if np.ptp(ratios) else np.nan
+
+
+def best_threshold(found: Array, absent: Array) -> float:
+    """The least value at which sensitivity and specificity sum to most."""
+    cuts = np.unique(found)
+    missed, cleared = (np.searchsorted(np.sort(own), cuts) / len(own) for own in (found, absent))
+    return float(cuts[np.argmax(cleared - missed)])
 
 
 def correlation(predicted: Array, marks: Array) -> float:

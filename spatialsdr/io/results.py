@@ -10,15 +10,18 @@ from .paths import kind_of, recording_inputs
 from .staging import Stage, require_replaceable, staging
 
 MAPS = ("predictors.tif", "intensity.tif", "suitability.tif")
-PREDICTED = (*MAPS, "extrapolation.tif", "predictions.csv")
+_OF_ANY_MODEL = (*MAPS, "probability.tif", "expected.tif", "uncertainty.tif", "suitable.tif")
+_OF_FUTURES = ("change.csv", "change.tif", "change.png", "futures.tif")
+PREDICTED = (*_OF_ANY_MODEL, *_OF_FUTURES, "extrapolation.tif", "novelty.tif", "predictions.csv")
 _OF_ANY_FIT = ("report.html", "dropped.csv")
 _OF_ONE_FIT = (
     *("model.sdr", "loadings.csv", "intervals.csv", "effects.csv", "curves.csv"),
     *("predictors.png", "scatter.png", "loadings.png", "predictions.csv"),
 )
-FITTED = (*_OF_ANY_FIT, *MAPS, *_OF_ONE_FIT)
-GROUPED = (*_OF_ANY_FIT, "groups.csv", "distances.csv", "differences.csv", "gradients.tif")
-GROUP_FOLDERS = ("predictors", "models")
+FITTED = (*_OF_ANY_FIT, *_OF_ANY_MODEL, *_OF_ONE_FIT)
+_OF_GROUPS = ("groups.csv", "effects.csv", "distances.csv", "differences.csv", "gradients.tif")
+GROUPED = (*_OF_ANY_FIT, *_OF_GROUPS)
+GROUP_FOLDERS = ("predictors", "models", "maps")
 
 
 @dataclass
@@ -91,7 +94,7 @@ def require_apart(layers: Iterable[Path], outputs: list[Path]) -> None:
             raise ValueError(
                 f"Results in {folder} would be read back as layers. Choose another --out."
             )
-        if all((folder / name).exists() for name in MAPS):
+        if sum((folder / name).exists() for name in _OF_ANY_MODEL) >= len(MAPS):
             raise ValueError(
                 f"{folder} holds results, such as {MAPS[0]}, which would be read as layers. "
                 "Move them, or name the layers' files."
@@ -106,7 +109,9 @@ def _listed_files(table: Path) -> list[str] | None:
         rows = csv.DictReader(stream)
         if not {"n_events", "file"} <= set(rows.fieldnames or ()):
             return None
-        paths = [PurePosixPath(row.get(key) or "") for row in rows for key in ("file", "model")]
+        paths = [
+            PurePosixPath(row.get(key) or "") for row in rows for key in ("file", "model", "map")
+        ]
     return [str(path) for path in paths if str(path.parent) in GROUP_FOLDERS]
 
 

@@ -47,16 +47,16 @@ _TIMES = ("year", "exactdate", "date")
 Columns = dict[str, pd.Series]
 
 
-def non_events(points: gpd.GeoDataFrame) -> dict[str, Array]:
-    """For each reason, the rows that stand for no event."""
-    columns, xy = _by_plain_name(points), point_coordinates(points)
+def non_events(points: gpd.GeoDataFrame, *, has_outcome: bool = False) -> dict[str, Array]:
+    """For each reason, the rows that stand for no event. Absence or death can be an outcome."""
+    columns, xy = by_plain_name(points), point_coordinates(points)
     placed = ~np.isnan(xy[:, 0])
     # A row without a place, such as one of units, is dropped whatever it says.
     columns = {name: column if placed.all() else column[placed] for name, column in columns.items()}
-    marked = _absences(columns)
+    marked = {} if has_outcome else _absences(columns)
     if columns.keys() & _SIGNS_OF_A_CENSUS or columns.keys() >= {"tag", "dbh"}:
-        _require_one_census(columns, xy[placed])
-    if columns.keys() & _SIGNS_OF_A_CENSUS:
+        require_one_census(columns, xy[placed])
+    if columns.keys() & _SIGNS_OF_A_CENSUS and not has_outcome:
         marked |= _not_living(columns)
     rows = {why: np.isin(np.arange(len(xy)), is_so.index[is_so]) for why, is_so in marked.items()}
     if is_geographic(points.crs):
@@ -64,17 +64,22 @@ def non_events(points: gpd.GeoDataFrame) -> dict[str, Array]:
     return rows | _further_stems(columns, ~np.any([~placed, *rows.values()], axis=0))
 
 
-def census_statuses(column: pd.Series) -> pd.Series:
+def statuses_of(columns: Columns) -> pd.Series | None:
     """ForestGEO's statuses as "living", "dead", "gone stem", "missing" or "not yet recruited".
 
     A blank stays missing, and any other word is refused.
     """
-    return _meanings(column, _STATUSES, "ForestGEO")
+    # Where there are both, DFstatus is that of one stem, and status that of the row.
+    given = [columns[name] for name in ("status", "dfstatus") if name in columns]
+    if not given:
+        return None
+    status = _meanings(given[0], _STATUSES, "ForestGEO")
+    return status.where(status.notna(), _meanings(given[-1][status.isna()], _STATUSES, "ForestGEO"))
 
 
 def on_wgs84(lonlat: Array, records: pd.DataFrame) -> Array:
     """Degrees converted from each record's ``geodeticDatum``, where it has one."""
-    if (datums := _by_plain_name(records).get("geodeticdatum")) is None:
+    if (datums := by_plain_name(records).get("geodeticdatum")) is None:
         return lonlat
     moved, wgs84 = lonlat.copy(), as_crs(4326)
     datums = datums.astype("string").where(np.isfinite(lonlat).all(axis=1))
@@ -120,7 +125,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text.lower())
 
 
-def _by_plain_name(table: pd.DataFrame) -> Columns:
+def by_plain_name(table: pd.DataFrame) -> Columns:
     """Of two columns with one name the first counts, as in R."""
     return {
         plain_name(name): column.reset_index(drop=True)
@@ -154,16 +159,12 @@ def _absences(columns: Columns) -> Columns:
 
 
 def _not_living(columns: Columns) -> Columns:
-    # Where there are both, DFstatus is that of one stem, and status that of the row.
-    given = [columns[name] for name in ("status", "dfstatus") if name in columns]
-    if not given:
+    if (status := statuses_of(columns)) is None:
         return {}
-    status = census_statuses(given[0])
-    status = status.where(status.notna(), census_statuses(given[-1][status.isna()]))
     return {why: status.isin(meanings) for why, meanings in _NOT_LIVING.items()}
 
 
-def _require_one_census(columns: Columns, xy: Array) -> None:
+def require_one_census(columns: Columns, xy: Array) -> None:
     labels: list[str] = [name for name in ("treeid", "tag", "stemid") if name in columns]
     # Without labels a stem is known by its place, where several years may well have had one each.
     when = next((n for n in (*_CENSUSES, *_TIMES * bool(labels)) if n in columns), None)
@@ -172,7 +173,7 @@ def _require_one_census(columns: Columns, xy: Array) -> None:
     names = (*labels, "stemtag", "quadrat", *_TREE_SCOPE)
     stems = pd.DataFrame({name: columns[name] for name in (when, *names) if name in columns})
     stems = stems if labels else stems.assign(x=xy[:, 0], y=xy[:, 1])
-    stems = stems[_is_filled(stems[when]) & _is_filled(stems[(labels or ["x"])[0]])]
+    stems = stems[is_filled(stems[when]) & is_filled(stems[(labels or ["x"])[0]])]
     stems = stems.drop_duplicates()
     if (again := stems.drop(columns=when).duplicated(keep=False)).any():
         raise ValueError(
@@ -188,7 +189,7 @@ def _further_stems(columns: Columns, usable: Array) -> dict[str, Array]:
     if tree is None or not columns.keys() & {"stemid", "stemtag"}:
         return {}
     stems = pd.DataFrame({name: columns[name] for name in (tree, *_TREE_SCOPE) if name in columns})
-    stems = stems[usable[stems.index] & _is_filled(stems[tree])]
+    stems = stems[usable[stems.index] & is_filled(stems[tree])]
     if "dbh" in columns:
         sizes = pd.to_numeric(columns["dbh"][stems.index], errors="coerce")
         stems = stems.loc[sizes.sort_values(ascending=False, kind="stable").index]
@@ -197,5 +198,5 @@ def _further_stems(columns: Columns, usable: Array) -> dict[str, Array]:
     return {"further stem of a tree": further}
 
 
-def _is_filled(column: pd.Series) -> pd.Series:
+def is_filled(column: pd.Series) -> pd.Series:
     return ~column.astype("string").fillna("").str.strip().str.lower().isin(_BLANKS)

@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -21,12 +22,23 @@ def write_geotiff(layers: Covariates, target: FilePath, *, overwrite: bool = Fal
     Each becomes a named band on the finest grid. A categorical one holds its codes, and their
     names go into an ``.aux.xml`` file beside it. Codes too long for float32 make the file float64.
     """
-    # Imported here so that GDAL loads only for those who need it.
-    from .rasters.geotiff import create_geotiff
-
-    with writing(target, overwrite=overwrite) as partial:
-        create_geotiff(layers, partial)
+    write_geotiffs(layers, {target: layers.names}, overwrite=overwrite)
     return Path(target).expanduser()
+
+
+def write_geotiffs(
+    layers: Covariates, files: Mapping[Any, list[str]], *, overwrite: bool = False
+) -> None:
+    """Several files of the layers named for each, which are worked out together and once."""
+    # Imported here so that GDAL loads only for those who need it.
+    from .rasters.geotiff import create_geotiffs
+
+    with ExitStack() as stack:
+        partial = {
+            stack.enter_context(writing(path, overwrite=overwrite)): names
+            for path, names in files.items()
+        }
+        create_geotiffs(layers, partial)
 
 
 def write_geopackage(

@@ -24,7 +24,7 @@ from .intensity import Calibration
 from .mapping import mapped_layers
 from .model import Core
 from .recipe import Learned, Recipe
-from .refits import MAP_REFITS, Member, Refits
+from .refits import MAP_REFITS, Refits
 from .sample import Sample
 from .searched import SearchedRange
 from .survey import Survey
@@ -100,11 +100,11 @@ class Fit:
     @cached_property
     def refitted_core(self) -> Core:
         """With refits, unless the events allow none."""
-        members = Attempts()("", lambda: self.refits().members(MAP_REFITS))
-        return self.core if members is None else self.with_refits(members)
+        return Attempts()("", lambda: self.with_refits(self.refits(), MAP_REFITS)) or self.core
 
-    def with_refits(self, members: list[Member]) -> Core:
-        return replace(self.core, surface=self._calibration.with_refits(members))
+    def with_refits(self, refits: Refits, count: int, n_jobs: int | None = None) -> Core:
+        members, reach = refits.members(count, n_jobs), refits.blocks.multiplier(0.95)
+        return replace(self.core, surface=self._calibration.with_refits(members, reach))
 
     def require_dummies(self) -> None:
         if self.survey.mark is not None:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from .._sizes import FEW_ROWS
 from .._types import Array
 from ..reduction.algebra.rows import row_blocks
 from ..reduction.algebra.whitening import redundant_columns
@@ -33,6 +34,8 @@ class Gradients:
     def of(cls, learned: Learned, cleaning: Cleaning, window: Array) -> Self:
         """`window` holds cleaned rows that stand for it."""
         predictors, step = learned.predictors, final_step(learned.estimator)
+        if not predictors.is_linear and len(window) > FEW_ROWS:
+            window = window[:: len(window) // FEW_ROWS + 1]
         values = predictors(window)
         by_layer, deviations = correlations(cleaning.design, window, values)
         if predictors.is_linear:

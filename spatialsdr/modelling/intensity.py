@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import logsumexp
+from scipy.optimize import brentq
+from scipy.special import expit, logit, logsumexp
 
-from .._sizes import FEW_ROWS
+from .._sizes import FITTED_ROWS
 from .._types import Array
 from ..reduction.algebra.ranks import coarse_step
 from ..reduction.links.rising import RisingLink
 from ..reduction.links.smooth import Link
 from ..reduction.pipelines import final_step
 from ..reduction.predictors import Predictors
+from ..spatial.sampling.thinning import spread_sample
+from .ceiling import Ceiling, Effort, lowered
 from .recipe import Learned
 from .refits import Member
 from .searched import SearchedRange
@@ -22,6 +25,12 @@ from .survey import Survey
 _SHARES = np.linspace(0, 1, 101)
 # A rare class starts with this many events, found just as expected, so that a few say little.
 _PRIOR = 5
+_COMPARED_ROWS = 1000
+# A doubted place is held this far below the log intensity at this percentile of the events.
+_BELOW_FLOOR, _FLOOR = 0.15, 10
+# Tuned on simulations: the factor on the refits' spread; what they all miss alike, as a share of
+# their usual spread; and the stretch for one event, which falls with the root of their number.
+_WIDER, _SLACK, _STRETCH = 1.1, 0.8, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +38,13 @@ class Response:
     """The log intensity is the `link` plus a `level`.
 
     `typical` is its mean where events are expected, and `percentiles` are its values from 0 to 100%
-    of the events.
+    of the events. For an outcome these are log odds, and `typical` is that of all the rows.
     """
 
     link: Link | RisingLink
     level: float
     typical: float
     percentiles: Array
-
-    def suitability(self, log_intensity: Array) -> Array:
-        return -np.expm1(-np.exp(log_intensity - self.typical))
 
     def threshold(self, omission: float) -> Array:
         """On the scale of the log intensity."""
@@ -52,7 +58,9 @@ class Surface:
     """The response of a fit, then those of any refits. Each takes the next of the `predictors`.
 
     A column's entry in `offsets` is added where the cleaning set its value aside.
-    `kind` is "intensity", or "mark" where the values are those of the mark called `name`.
+    `kind` is "intensity", or else "probability" or "mark" of the column called `name`.
+    A 95% band reaches so many times the refits' spread, with `slack` for what they all miss.
+    Smoothing flatters poor places, so below it reaches further by a `stretch` of their poverty.
     """
 
     method: str
@@ -61,23 +69,55 @@ class Surface:
     offsets: Array
     kind: str = "intensity"
     name: str = "intensity"
+    ceiling: Ceiling | None = None
+    reach: float = 0.0
+    slack: float = 0.0
+    stretch: float = 0.0
+
+    def scaled(self, values: Array) -> Array:
+        """From the fit's own values to suitability, probability or the mark."""
+        if self.kind == "intensity":
+            return -np.expm1(-np.exp(values - self.responses[0].typical))
+        return np.asarray(expit(values)) if self.kind == "probability" else values
+
+    def unscaled(self, value: float) -> Array:
+        """For the fit and each refit, the value that has this suitability or probability."""
+        typical = np.array([response.typical for response in self.responses])
+        with np.errstate(divide="ignore"):
+            is_chance = self.kind == "probability"
+            return 0 * typical + logit(value) if is_chance else typical + np.log(-np.log1p(-value))
+
+    def lowered(self, values: Array, doubt: Array) -> Array:
+        """For a column of `values` from each of the first responses."""
+        if self.ceiling is None:
+            return values
+        levels = np.array([response.level for response in self.responses[: values.shape[1]]])
+        return lowered(values, self.ceiling.floor + levels, doubt[:, None])
+
+    def band(self, members: Array) -> Array:
+        """Half the width of the 95% band, on the scale of the values."""
+        if self.kind == "intensity":
+            members = members - [response.typical for response in self.responses]
+        squares = ((members[:, 1:] - members[:, :1]) ** 2).mean(axis=1)
+        return self.reach * np.sqrt(squares + self.slack**2)
 
     def values(self, predictors: Array, aside: Array | None) -> Array:
-        """A column for each response that the (n, k) predictors reach to."""
-        columns, start = [], 0
-        for response in self.responses:
-            if start < max(predictors.shape[1], 1):
-                own = predictors[:, start : start + response.link.width]
-                columns.append(response.link(own) + response.level)
-                start += response.link.width
-        values = np.column_stack(columns)
+        """A column for each response, from the (n, k) predictors."""
+        links = [response.link for response in self.responses]
+        if isinstance(links[0], RisingLink):
+            # Refits of a kernel share its link.
+            values = links[0](predictors.reshape(-1, 1)).reshape(predictors.shape)
+        else:
+            parts = np.hsplit(predictors, np.cumsum([link.width for link in links])[:-1])
+            values = np.column_stack([link(own) for link, own in zip(links, parts, strict=True)])
+        values += [response.level for response in self.responses]
         return values if aside is None else values + (aside @ self.offsets)[:, None]
 
 
 class Calibration:
     """Sets a link's level so that over the window it adds up to the number of events.
 
-    From tables, it makes the mean over the background 1.
+    From tables, it makes the mean over the background 1. An outcome's chances add up to its events.
     """
 
     def __init__(self, survey: Survey, learned: Learned, searched: SearchedRange) -> None:
@@ -93,38 +133,41 @@ class Calibration:
         if survey.mark is not None:
             response, none = Response(link, 0.0, 0.0, np.zeros(0)), np.zeros(0)
             return Surface(method, predictors, [response], none, "mark", survey.mark)
-        _, shares, values = self._window
-        level, typical = self._scale(values, shares)
         if isinstance(link, RisingLink):
             # A kernel flatters the events that it has seen.
             at_events = link(final_step(learned.estimator).unseen_[:, None])
         else:
             at_events = np.repeat(self._values(survey.events.values), survey.events.counts)
-        percentiles = _blurred_percentiles(at_events, values, shares) + level
-        response = Response(link, level, typical, percentiles)
-        return Surface(method, predictors, [response], self._offsets)
+        X, shares, values = self._window
+        percentiles, ceiling = _blurred_percentiles(at_events, values, shares), None
+        if survey.kind == "intensity":
+            ceiling = Ceiling(float(percentiles[_FLOOR]) - _BELOW_FLOOR, Effort.of(survey))
+            if not survey.is_even:
+                cleaned = survey.cleaning(X, self.searched.limits)
+                doubt = ceiling.doubt(self.searched.distances(survey.design, X), cleaned)
+                values = lowered(values, ceiling.floor, doubt)
+        level, typical = self._scale(values, shares)
+        responses = [Response(link, level, typical, percentiles + level)]
+        names = survey.kind, survey.response or survey.kind
+        return Surface(method, predictors, responses, self._offsets, *names, ceiling)
 
-    def with_refits(self, members: Sequence[Member]) -> Surface:
+    def with_refits(self, members: Sequence[Member], reach: float) -> Surface:
         surface, (own,) = self.surface, self.surface.responses
-        parts = [surface.predictors, *(it.first(link.width) for it, link in members)]
-        predictors = replace(
-            surface.predictors,
-            weights=np.hstack([part.weights for part in parts]),
-            offset=np.concatenate([part.offset for part in parts]),
-        )
+        predictors = surface.predictors.beside([it.first(link.width) for it, link in members])
         responses = [
             replace(own, link=link, level=0.0) for link in (own.link, *(m[1] for m in members))
         ]
-        surface = replace(surface, predictors=predictors, responses=responses)
+        surface = replace(surface, predictors=predictors, responses=responses, reach=_WIDER * reach)
         if surface.kind == "mark":
             return surface
         # Rows of the window, most of them where events are expected, are enough to compare by.
         X, shares, values = self._window
-        chances = shares * (0.3 + 0.7 * np.exp(values - logsumexp(values, b=shares)))
+        pull = 0.7 * (surface.kind == "intensity")
+        chances = shares * (1 - pull + pull * np.exp(values - logsumexp(values, b=shares)))
         order = np.argsort(values, kind="stable")
-        marks = (np.arange(FEW_ROWS) + 0.5) / FEW_ROWS * chances.sum()
+        marks = (np.arange(_COMPARED_ROWS) + 0.5) / _COMPARED_ROWS * chances.sum()
         rows = order[np.searchsorted(np.cumsum(chances[order]), marks)]
-        X, shares = X[rows], shares[rows] / chances[rows] / FEW_ROWS
+        X, shares = X[rows], shares[rows] / chances[rows] / _COMPARED_ROWS
         cleaning = self.survey.cleaning
         aside = cleaning.set_aside(X) if surface.offsets.any() else None
         first, *others = surface.values(predictors(cleaning(X, self.searched.limits)), aside).T
@@ -139,11 +182,20 @@ class Calibration:
             responses.append(
                 Response(link, own.level + scale[0], own.typical + scale[1], percentiles)
             )
-        return replace(surface, responses=responses)
+        surface = replace(surface, responses=responses)
+        moved = np.array([first, *others]).T + [response.level for response in responses]
+        slack = _SLACK * float(np.median(surface.band(moved))) / surface.reach
+        stretch = _STRETCH / self.survey.n_events**0.5
+        return replace(surface, slack=slack, stretch=stretch)
 
     def _scale(self, values: Array, shares: Array) -> tuple[float, float]:
         """The level and the typical value, for rows with these shares of the window."""
-        mean = logsumexp(values, b=shares)
+        if self.survey.kind == "probability":
+            share = self.survey.n_events / self.survey.kept.counts.sum()
+            ends = -50 - values.max(), 50 - values.min()
+            level = brentq(lambda level: shares @ expit(values + level) - share, *ends)
+            return float(level), float(logit(share))
+        mean = values.max() + np.log(shares @ np.exp(values - values.max()))
         level = np.log(self.total / self.area) - mean
         return float(level), float(shares * np.exp(values - mean) @ values + level)
 
@@ -156,7 +208,17 @@ class Calibration:
 
     @cached_property
     def _cells(self) -> tuple[Array, Array, Array]:
-        values, shares = self.survey.window.cells()
+        survey = self.survey
+        if survey.response is None:
+            values, shares = survey.window.cells()
+        else:
+            rows = (
+                spread_sample(survey.kept.xy, FITTED_ROWS)
+                if survey.window.is_placed
+                else slice(None)
+            )
+            values, shares = survey.kept.values[:, rows], survey.kept.counts[rows]
+            shares = shares / shares.sum()
         X = self.survey.design.encode(values)
         return X, shares, self._smooth(X)
 

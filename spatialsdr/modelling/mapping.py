@@ -1,6 +1,7 @@
 """Maps: a function of the covariates, applied to a domain's cells as they are read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -44,8 +45,17 @@ class MappedSource(ComputedSource):
 
 
 def mapped_layers(
-    domain: Domain, design: Design, function: RowFunction, names: Sequence[str]
+    domain: Domain,
+    design: Design,
+    function: RowFunction,
+    names: Sequence[str],
+    classes: Mapping[str, Mapping[Any, str]] | None = None,
 ) -> Covariates:
     """Layers that are worked out only when, and only where, they are read."""
     source = MappedSource(domain, design, function)
-    return Covariates({name: Layer(source, band) for band, name in enumerate(names)})
+    return Covariates(
+        {
+            name: Layer(source, band, classes=(classes or {}).get(name))
+            for band, name in enumerate(names)
+        }
+    )

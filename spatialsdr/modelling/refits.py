@@ -16,6 +16,7 @@ from ..reduction.links.rising import RisingLink
 from ..reduction.links.smooth import Link
 from ..reduction.pipelines import final_step, last_inputs, predictors_of, selects
 from ..reduction.predictors import Predictors
+from ..spatial.plots import plot_numbers
 from .recipe import Learned, Recipe
 from .sample import Sample
 from .survey import Survey
@@ -32,25 +33,31 @@ Member = tuple[Predictors, Link | RisingLink]
 
 @dataclass(frozen=True)
 class Blocks:
-    """Rows in squares of side `size`; or, with no coordinates and so no size, in random lots."""
+    """Rows in squares of side `size`; or, with no coordinates and so no size, in random lots.
+
+    Each block lies in one of the separate `plots`, and those are resampled too.
+    """
 
     labels: Array
     is_event: Array
     size: float
+    plots: Array
 
     @classmethod
     def of(cls, survey: Survey, xy: Array, is_event: Array, size: float) -> Self:
+        plots = plot_numbers(survey.domain, survey.plots, xy) if survey.has_maps else 0
         if np.isnan(size):
             labels = np.random.default_rng(0).permutation(len(xy)) % min(_BLOCK_COUNTS[-1], len(xy))
         else:
             labels = survey.folds(size).square_numbers(xy)
+        keys, labels = np.unique(plots * len(xy) + labels, return_inverse=True)
         if (count := len(np.unique(labels[is_event]))) < _FEWEST_BLOCKS:
             raise ValueError(
                 f"Intervals need events in at least {_FEWEST_BLOCKS} blocks; with "
                 f"block_size={size:g} they are in {count}. Smaller blocks may do, "
                 "unless the events are one clump."
             )
-        return cls(labels, is_event, size)
+        return cls(labels, is_event, size, np.unique(keys // len(xy), return_inverse=True)[1])
 
     @property
     def count(self) -> int:
@@ -62,8 +69,11 @@ class Blocks:
         kinds = [kind for kind in (self.is_event, ~self.is_event) if kind.any()]
         sums = np.array([np.bincount(self.labels, kind) for kind in kinds])
         generator, draws = np.random.default_rng(seed), list[Array]()
+        sizes = np.bincount(self.plots)
+        starts = np.cumsum(sizes) - sizes
         while len(draws) < n_resamples:
-            drawn = generator.integers(self.count, size=self.count)
+            sources = generator.integers(len(sizes), size=len(sizes))[self.plots]
+            drawn = starts[sources] + generator.integers(sizes[sources])
             if sums[:, drawn].sum(axis=1).min() >= 2:
                 draws.append(drawn)
         return np.array(draws)
@@ -88,6 +98,7 @@ class Blocks:
     def multiplier(self, level: float) -> float:
         """Standard errors in half an interval: Student's t, as few blocks may hold the events."""
         events = np.bincount(self.labels, self.is_event)
+        events = np.bincount(self.plots, events) if self.plots.any() else events
         effective = max(events.sum() ** 2 / (events @ events), 3)
         quantile = student.ppf((1 + require_level(level)) / 2, effective - 1)
         return float(quantile * np.sqrt(effective / (effective - 1)))
@@ -138,6 +149,7 @@ class Refits:
             seen.y,
             copies[:, self.blocks.labels[kept]],
             is_window=seen.is_window,
+            coordinates=seen.true_positions,
         )
         return lasts and [predictors_of(learned.estimator, seen.X, last) for last in lasts]
 

@@ -7,10 +7,11 @@ from typing import Self
 import numpy as np
 
 from .._messages import listing, tell
+from .._sizes import FEW_ROWS
 from .._types import Array
 from ..reduction.algebra.ranks import coarse_step, rounded_out
 from ..spatial.domain import Domain
-from ..spatial.sampling.background import Searched
+from ..spatial.sampling.background import Background, Listed, Searched
 from .design import Design
 from .survey import Survey
 
@@ -24,6 +25,7 @@ _CONVERSIONS = [
 ]
 _CONVERSIONS += [(1 / factor, -shift / factor) for factor, shift in _CONVERSIONS]
 _FEWEST_JUDGED = 10
+_SHARES, _RANKED_VALUES = np.linspace(0, 1, 201), 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,39 +33,56 @@ class SearchedRange:
     """The (2, columns) `limits` of the places searched.
 
     `area` is the window's, in its unit of area, which holds `area_unit` m². Either may be unknown.
+    `knots` are the (columns, 201) quantiles of what was really searched, such as a target group.
     """
 
     limits: Array
     area: float | None = None
     area_unit: float | None = None
+    knots: Array | None = None
 
     @classmethod
     def of(cls, survey: Survey) -> Self:
         """Stray cells do not widen the range, and records only by coarse steps."""
-        source = survey.window if survey.has_records else survey.background
-        design = survey.design
-
-        def ends_of(blocks: list[Array]) -> Array:
-            ends = np.array([(v.min(axis=1), v.max(axis=1)) for v in blocks if v.size], dtype=float)
-            return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
-
-        def of_cells() -> Array:
-            # A sample joins them, as small searched places may hold the centre of no cell.
-            blocks = chain(source.blocks(), [source.sample()])
-            return ends_of([ends_of([values]).T for _, values in blocks if values.size])
-
-        ends = source.once("ends", of_cells)
-        own = ends_of([survey.events.values, survey.typical.values])
-        own_out = rounded_out(
-            own[0], own[1], coarse_step(np.ptp([*ends, *own], axis=0).clip(1e-9) / 16)
-        )
-        ends = np.where([own[0] < ends[0], own[1] > ends[1]], own_out, ends)
-        limits = np.outer([0, 1], np.ones(len(design.columns)))
-        limits[:, design.is_numeric] = ends[:, [it is None for it in design.classes.values()]]
+        sources = survey.window if survey.has_records else survey.background, survey.background
+        if survey.response is not None:
+            sources = survey.window, Listed(survey.kept.expanded(), survey.crs, {})
+        design, (limits, ends) = survey.design, (_ends(survey, source) for source in sources)
+        knots = sources[1].once("knots", lambda: _knots(design, sources[1]))
+        knots = np.where(design.is_numeric, [ends[0], *knots[1:-1].clip(*ends), ends[1]], knots).T
+        knots[:, -1] = np.maximum(knots[:, -1], design.encode(survey.events.values).max(axis=0))
         limits = limits.clip(*survey.cleaning.outliers.limits)
         if not isinstance(survey.window, Searched):
-            return cls(limits)
-        return cls(limits, survey.window.area, area_unit(survey.domain))
+            return cls(limits, knots=knots)
+        return cls(limits, survey.window.area, area_unit(survey.domain), knots)
+
+    def similarities(self, design: Design, X: Array) -> Array:
+        """(n, layers) as in Elith's MESS. A class has 100, or -100 if it was never searched."""
+        if self.knots is None:
+            raise ValueError("This model was saved by spatialsdr 0.2.0. Fit it again for novelty.")
+        columns = []
+        for name, own in design.slices.items():
+            if design.classes[name] is not None:
+                columns.append(2 * (X[:, own] @ self.knots[own, -1]) - 1)
+                continue
+            values, knots = X[:, own.start], self.knots[own.start]
+            above = np.searchsorted(knots, values).clip(1, len(knots) - 1)
+            part = (values - knots[above - 1]) / np.diff(knots).clip(1e-300)[above - 1]
+            below = (above - 1 + part.clip(0, 1)) / (len(knots) - 1)
+            inside = np.minimum(values - knots[0], knots[-1] - values) / (np.ptp(knots) or 1)
+            columns.append(np.where(inside < 0, inside, 2 * np.minimum(below, 1 - below)))
+        return 100 * np.column_stack(columns)
+
+    def distances(self, design: Design, X: Array) -> Array:
+        """How far each row lies beyond what was searched, in ranges of its most unlike number."""
+        furthest = np.zeros(len(X))
+        if self.knots is not None and len(X):
+            low, high = self.knots[:, [0, -1]].T
+            is_passed = (X.min(axis=0) < low) | (X.max(axis=0) > high)
+            for at in np.flatnonzero(is_passed & design.is_numeric & (low < high)):
+                beyond = np.maximum(low[at] - X[:, at], X[:, at] - high[at]) / (high[at] - low[at])
+                furthest = np.maximum(furthest, beyond)
+        return furthest
 
     def beyond(self, design: Design, X: Array) -> Array:
         """(n, layers): which rows are out of a layer's range, or of a class that was not seen."""
@@ -112,6 +131,52 @@ class SearchedRange:
                     f"{remedy.strip()} would bring it back. Convert it with derive.transform, or "
                     "pass check_units=False if the values are right."
                 )
+
+
+def _ends(survey: Survey, source: Background) -> Array:
+    """The (2, columns) range of a source, which the records widen to round values."""
+
+    def ends_of(blocks: list[Array]) -> Array:
+        ends = np.array([(v.min(axis=1), v.max(axis=1)) for v in blocks if v.size], dtype=float)
+        return np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)])
+
+    def of_cells() -> Array:
+        # A sample joins them, as small searched places may hold the centre of no cell.
+        blocks = chain(source.blocks(), [source.sample()])
+        return ends_of([ends_of([values]).T for _, values in blocks if values.size])
+
+    ends, own = source.once("ends", of_cells), ends_of([survey.kept.values, survey.typical.values])
+    out = rounded_out(own[0], own[1], coarse_step(np.ptp([*ends, *own], axis=0).clip(1e-9) / 16))
+    # An end that is an event's own value would give its place away.
+    is_own = ends_of([survey.events.values]) == ends
+    ends = np.where(
+        np.array([own[0] < ends[0], own[1] > ends[1]]) | is_own & isinstance(source, Listed),
+        out,
+        ends,
+    )
+    design, limits = survey.design, np.outer([0, 1], np.ones(len(survey.design.columns)))
+    limits[:, design.is_numeric] = ends[:, [it is None for it in design.classes.values()]]
+    return limits
+
+
+def _knots(design: Design, source: Background) -> Array:
+    """(201, columns) quantiles. Those of listed places are rounded to their own spacing."""
+    values, shares = source.cells()
+    rows = np.flatnonzero(shares)
+    seen = design.encode(values[:, rows]).max(axis=0) if design.categorical else 0
+    if (most := max(_RANKED_VALUES // len(design.columns), FEW_ROWS)) < len(rows):
+        rows = np.random.default_rng(0).choice(rows, most, replace=False)
+    X, shares = design.encode(values[:, rows]), shares[rows]
+    if np.ptp(shares):
+        knots = np.quantile(X, _SHARES, 0, weights=shares, method="inverted_cdf")
+    else:
+        knots = np.sort(X, axis=0)[np.rint(_SHARES * (len(X) - 1)).astype(int)]
+    if isinstance(source, Listed):
+        steps = coarse_step(np.gradient(knots, axis=0).clip(1e-12) / 2)
+        knots = np.sort(
+            np.where(np.gradient(knots, axis=0), np.round(knots / steps) * steps, knots), 0
+        )
+    return np.where(design.is_numeric, knots, np.outer(_SHARES == 1, seen))
 
 
 def area_unit(domain: Domain) -> float | None:

@@ -3,14 +3,17 @@
 Those with plural names that lay out several panels return the Figure.
 """
 
-from .covariate_rows import effects, importance, loadings, scores
+from .covariate_rows import importance, loadings, scores
 from .curves import dimension, layer_curve, response
+from .effects import community_effects, effects
 from .figures import (
     covariates,
     diagnostics,
     gradients,
+    habitat_maps,
     layer_curves,
     predictor_maps,
+    range_change,
     responses,
     scatters,
 )
@@ -22,11 +25,13 @@ from .residuals import pair_correlation, unexplained
 __all__ = [
     "chessboard",
     "community",
+    "community_effects",
     "covariates",
     "diagnostics",
     "dimension",
     "effects",
     "gradients",
+    "habitat_maps",
     "importance",
     "layer",
     "layer_curve",
@@ -36,6 +41,7 @@ __all__ = [
     "pair_correlation",
     "predictor",
     "predictor_maps",
+    "range_change",
     "response",
     "responses",
     "sample",

@@ -1,4 +1,4 @@
-"""Figures with a row for each covariate: loadings, importance, rate ratios and screening scores."""
+"""Figures with a row for each covariate: loadings, importance and screening scores."""
 
 from typing import Any
 
@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from ..inference.effects import Effects, GroupComparison
 from .style import (
     COLORS,
     DUMMY,
@@ -16,10 +15,8 @@ from .style import (
     dots,
     literal,
     open_frame,
-    ratio_axis,
+    wrapped,
 )
-
-_WIDEST = 100
 
 
 def loadings(result: Any, *, ax: Axes | None = None, most: int = 40) -> Axes:
@@ -50,7 +47,8 @@ def loadings(result: Any, *, ax: Axes | None = None, most: int = 40) -> Axes:
 def importance(table: pd.DataFrame, *, ax: Axes | None = None, most: int = 40) -> Axes:
     """The result of `spatialsdr.importance`, with the spread over folds."""
     shown = table.head(most).iloc[::-1]
-    return _dot_plot(ax, shown[["auc"]], shown[["auc_sd"]], "held-out AUC lost when shuffled")
+    label = f"held-out {shown.columns[0].replace('auc', 'AUC')} lost when shuffled"
+    return _dot_plot(ax, shown.iloc[:, :1], shown.iloc[:, 1:2], label)
 
 
 def _dot_plot(ax: Axes | None, values: pd.DataFrame, reach: pd.DataFrame, label: str) -> Axes:
@@ -70,41 +68,9 @@ def _dot_plot(ax: Axes | None, values: pd.DataFrame, reach: pd.DataFrame, label:
             **style,
         )
     ax.axvline(0, color="black", linewidth=0.6)
-    ax.set_yticks(rows, [literal(name) for name in values.index], fontsize="small")
+    ax.set_yticks(rows, [wrapped(name, 48, 1) for name in values.index], fontsize="small")
     ax.set(xlabel=label, ylim=(-0.6, len(rows) - 0.4), axisbelow=True)
     ax.grid(axis="y", color="0.92")
-    open_frame(ax)
-    return ax
-
-
-def effects(result: Effects | GroupComparison, *, ax: Axes | None = None) -> Axes:
-    """Rate ratios and their intervals; from `compare_groups`, those of each group."""
-    groups = result.effects if isinstance(result, GroupComparison) else {"": result}
-    first = next(iter(groups.values())).table
-    rows = np.arange(len(first))
-    ax = axes_or_new(ax, 6.5, 1.2 + (0.16 + 0.08 * len(groups)) * len(rows))
-    for rank, (name, own) in enumerate(groups.items()):
-        table, color = own.table, COLORS[rank % len(COLORS)]
-        heights = rows + 0.6 * (rank - (len(groups) - 1) / 2) / len(groups)
-        ax.hlines(heights, table["lower"], table["upper"], color=color, linewidth=1.4)
-        marker = "osD^v"[rank % 5]
-        ax.plot(table["ratio"], heights, marker, color=color, markersize=4.5, label=literal(name))
-    ax.axvline(1, color="black", linewidth=0.6)
-    labels = [
-        f"{name}, against {row.against.rpartition('=')[2]}"
-        if row.against
-        else f"{name}, + {float(f'{row.deviation:.2g}'):,g}"
-        for name, row in first.iterrows()
-    ]
-    ax.set_yticks(rows, map(literal, labels), fontsize="small")
-    ax.set(xscale="log", ylim=(len(rows) - 0.4, -0.6), axisbelow=True)
-    ax.set_xlabel(f"times the events per area, with {result.level:.0%} interval")
-    # A layer that repeats others has an endless interval, which would flatten the rest.
-    ax.set_xlim(*np.clip(ax.get_xlim(), 1 / _WIDEST, _WIDEST))
-    ratio_axis(ax.xaxis)
-    ax.grid(axis="y", color="0.92")
-    if len(groups) > 1:
-        ax.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=4, frameon=False)
     open_frame(ax)
     return ax
 

@@ -1,7 +1,5 @@
 """Figures of a fit's checks: response curves, the dimension, and what is left unexplained."""
 
-from textwrap import fill
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,7 +7,8 @@ from matplotlib.axes import Axes
 from .._messages import listing
 from ..inference.curves import LayerCurves, ResponseCurves
 from ..inference.dimension import Dimension
-from .style import COLORS, DUMMY, EVENT, axes_or_new, literal, open_frame
+from ..inference.observed_curves import Scale
+from .style import COLORS, DUMMY, EVENT, axes_or_new, literal, open_frame, wrapped
 
 _CRITERIA = {
     "cv": ("gain", "held-out gain per event"),
@@ -20,7 +19,7 @@ _KINDS = {
     "observed": ("#444444", "--", "o"),
     "partial": (COLORS[0], "-", "s"),
 }
-_LABEL, _HEADROOM, _NAME_WIDTH = "intensity / its mean", 1.6, 24
+_HEADROOM, _NAME_WIDTH = 1.6, 24
 
 
 def lines(table: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Axes:
@@ -46,12 +45,9 @@ def response(curves: ResponseCurves, name: str = "SP1", *, ax: Axes | None = Non
         curve["value"], curve["lower"], curve["upper"], color=COLORS[0], alpha=0.2, linewidth=0
     )
     ax.plot(curve["value"], curve["intensity"], color=COLORS[0])
-    ax.axhline(1, color="black", linewidth=0.6)
-    ax.set(
-        xlabel=name,
-        ylabel="intensity / window's mean",
-        ylim=(0, _HEADROOM * curve["intensity"].max()),
-    )
+    ax.axhline(curves._scale.usual, color="black", linewidth=0.6)
+    ends = _ends(curve[["intensity"]], curve[["lower", "upper"]], curves._scale)
+    ax.set(xlabel=name, ylabel=literal(curves._scale.label), ylim=ends)
     open_frame(ax)
     return ax
 
@@ -83,15 +79,17 @@ def layer_curve(
     if name not in names:
         raise ValueError(f"The curves are of {listing(names)}; got {name!r}.")
     table, ax = curves.table[curves.table["layer"] == name], axes_or_new(ax, 5, 3.6)
-    # A band at a rare value can be endless, and would flatten the rest.
-    highest = np.nanmax(table[list(_KINDS)].to_numpy())
-    top = min(np.nanmax(table.filter(like="_upper").to_numpy()), _HEADROOM * highest)
+    scale, label = curves._scale, literal(curves._scale.label)
+    low, high = _ends(table[list(_KINDS)], table.filter(like="_"), scale)
+    room = 0.07 * (high - low)
     if name in curves.rugs:
         _amounts(ax, table, curves.rugs[name])
-        ax.set(xlabel=literal(name), ylabel=_LABEL, ylim=(-0.07 * top, 1.08 * top))
+        ax.axhline(scale.usual, color="black", linewidth=0.6)
+        ax.set(xlabel=literal(name), ylabel=label, ylim=(low - room, high + room))
     else:
         _classes(ax, table)
-        ax.set(xlabel=_LABEL, ylabel=literal(name), xlim=(-0.03 * top, 1.03 * top))
+        ax.axvline(scale.usual, color="black", linewidth=0.6)
+        ax.set(xlabel=label, ylabel=literal(name), xlim=(low - room / 2, high + room / 2))
     if legend:
         ax.legend(
             loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False, fontsize="small"
@@ -100,13 +98,21 @@ def layer_curve(
     return ax
 
 
+def _ends(curves: pd.DataFrame, bands: pd.DataFrame, scale: Scale) -> tuple[float, float]:
+    """A band at a rare value can be endless, and would flatten the rest."""
+    low, high = np.nanmin(curves.to_numpy()), np.nanmax(curves.to_numpy())
+    if scale.kind != "mark":
+        return 0, min(np.nanmax(bands.to_numpy()), _HEADROOM * high)
+    room = (_HEADROOM - 1) * (high - low) or 1
+    return low - room, high + room
+
+
 def _amounts(ax: Axes, table: pd.DataFrame, rugs: pd.DataFrame) -> None:
     values = table["value"].to_numpy(dtype=float)
     for kind, (color, line, _) in _KINDS.items():
         band = table[f"{kind}_lower"], table[f"{kind}_upper"]
         ax.fill_between(values, *band, color=color, alpha=0.17, linewidth=0)
         ax.plot(values, table[kind], line, color=color, label=kind)
-    ax.axhline(1, color="black", linewidth=0.6)
     for column, height, color in (("events", 0.025, "black"), ("window", 0.975, DUMMY)):
         rug = rugs[column][rugs[column].between(values[0], values[-1])]
         place = ax.get_xaxis_transform()
@@ -119,9 +125,8 @@ def _classes(ax: Axes, table: pd.DataFrame) -> None:
     for offset, (kind, (color, _, marker)) in zip((-0.16, 0.16), _KINDS.items(), strict=True):
         ax.hlines(rows + offset, table[f"{kind}_lower"], table[f"{kind}_upper"], color, lw=1.2)
         ax.plot(table[kind], rows + offset, marker, color=color, markersize=4, label=kind)
-    ax.axvline(1, color="black", linewidth=0.6)
     room = 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(rows)
-    labels = [literal(fill(name, _NAME_WIDTH)) for name in table["value"]]
+    labels = [wrapped(name, _NAME_WIDTH, 2) for name in table["value"]]
     ax.set_yticks(rows, labels, fontsize=min(room, 8.3))
     ax.set_ylim(len(rows) - 0.4, -0.6)
     ax.locator_params("x", nbins=5)

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..inference.community import Community
 from ..inference.curves import LayerCurves, ResponseCurves
 from ..inference.diagnosis import Diagnosis
 from ..modelling.fit import fit_of
@@ -17,10 +18,10 @@ from ..spatial.layers.covariates import Covariates
 from .curves import layer_curve, response
 from .frame import height_over_width
 from .groups import niches
-from .maps import area_factor, draw_layer, layer, predictor
+from .maps import color_limits, draw_change, draw_layer, draw_on_map, layer, predictor, shown_layers
 from .points import scatter
 from .residuals import pair_correlation, unexplained
-from .style import literal, new_figure
+from .style import COLORS, literal, new_figure, open_frame, wrapped
 
 
 def predictor_maps(fit: Any) -> Figure:
@@ -33,16 +34,61 @@ def predictor_maps(fit: Any) -> Figure:
     return figure
 
 
-def habitat_maps(intensity: Covariates, suitability: Covariates, domain: Domain) -> Figure:
-    """The intensity, in a unit of area that suits the window, beside the suitability."""
-    height = 0.7 + 4.1 * height_over_width(domain.bounds, domain.crs)
-    figure, (left, right) = panels(2, 2, 5.2, height)
-    per = None
-    if domain.crs is not None:
-        per = "km²" if domain.area > 10 * area_factor("km²", domain.crs) else "ha"
-    label, scale = f"events per {per or 'square map unit'}", area_factor(per, domain.crs)
-    draw_layer(intensity, domain, left, "magma", label, scale=scale)
-    draw_layer(suitability, domain, right, "viridis", "suitability", limits=(0, 1))
+def habitat_maps(fit: Any) -> Figure:
+    """The suitability, the probability or the mark, beside the two ends of its 95% band."""
+    domain, core = survey_of(fit).domain, fit._refitted_core
+    kinds = [core.maps[-1], *["uncertainty"] * (len(core.surface.responses) > 1)]
+    maps = shown_layers(fit._maps(kinds, None, None, None), domain)
+    names, shape = maps.names[:3], height_over_width(domain.bounds, domain.crs)
+    figure = new_figure(10, min(0.6 + 5.4 * shape, 7))
+    layout: Any = [[names[0], name] for name in names[1:]] or [names]
+    axes = figure.subplot_mosaic(layout, width_ratios=[2, 1][: len(layout[0])])
+    ends = (0.0, 1.0)
+    if core.surface.kind != "intensity":
+        ends = color_limits(maps.select(names).values_on(maps.grid))
+    label = names[0] if core.surface.kind != "probability" else f"chance of {core.surface.name}"
+    for name, ax in axes.items():
+        own = label if name == names[0] else None
+        draw_layer(maps.select(name), domain, ax, "viridis", own, limits=ends)
+        if own is None:
+            ax.set_title(f"{name} end of the 95% band", loc="left", fontsize="small")
+        elif core.surface.kind == "intensity":
+            draw_on_map(ax, survey_of(fit).events.xy, domain.crs, faint=True)
+    return figure
+
+
+def range_change(result: Any, *, ax: Axes | None = None) -> Axes | Figure:
+    """Map a range's four classes, with their areas.
+
+    For several futures, a Figure: how many of them suit each cell, and what each keeps and gains.
+    """
+    if result.table.index.nlevels == 1:
+        return draw_change(result.layer, result.table["area"], result.unit, ax)
+    if ax is not None:
+        raise ValueError("Several futures take a figure of their own, so ax= has no use.")
+    names, figure = result.layer.names, new_figure(10, 4.5)
+    left, right = figure.subplots(1, 2, width_ratios=(3, 2))
+    label, limits = "futures that are suitable", (-0.5, len(names) + 0.5)
+    colors = colormaps["YlGnBu"].resampled(len(names) + 1)
+    draw_layer(
+        result.agreement,
+        Domain(result.agreement),
+        left,
+        colors,
+        label,
+        outlined=False,
+        limits=limits,
+    )
+    left.child_axes[0].set_yticks(range(0, len(names) + 1, len(names) // 10 + 1))
+    for at, (change, color) in enumerate({"kept": COLORS[0], "gained": COLORS[1]}.items()):
+        own, heights = result.table.xs(change, level=1), np.arange(len(names)) + 0.2 * at - 0.1
+        right.hlines(heights, own["lower"], own["upper"], color=color)
+        right.plot(own["percent of present range"], heights, "os"[at], color=color, label=change)
+    right.set_yticks(range(len(names)), [wrapped(name, 20) for name in names])
+    right.set(xlabel="percent of present range, with 95% interval", ylim=(len(names) - 0.5, -0.5))
+    right.set_xlim(left=0)
+    right.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=2, frameon=False)
+    open_frame(right)
     return figure
 
 
@@ -95,15 +141,20 @@ def diagnostics(result: Diagnosis) -> Figure:
     return figure
 
 
-def gradients(result: Community) -> Figure:
+def gradients(result: Any) -> Figure:
     """Maps of a community's gradients, and each group's place along them."""
     if (layers := result.gradients) is None:
-        raise ValueError("There are no gradients, as no group could be tested.")
+        figure = new_figure(5, 1)
+        figure.text(0.5, 0.5, "No gradient passed its test.", ha="center", va="center")
+        return figure
     figure = new_figure(12, 5.5)
-    grid = figure.add_gridspec(len(layers), 2)
-    for row, name in enumerate(layers.names):
-        layer(layers, name, ax=figure.add_subplot(grid[row, 0]), compact=True)
-    niches(result, ax=figure.add_subplot(grid[:, 1]))
+    rows, columns = min(len(layers), 2), -(-len(layers) // 2)
+    grid = figure.add_gridspec(rows, columns + 1, width_ratios=[*[1] * columns, columns**0.5])
+    for at, name in enumerate(layers.names):
+        ax = figure.add_subplot(grid[at % 2, at // 2])
+        draw_layer(layers.select(name), result._survey.domain, ax, "viridis", "")
+        ax.set_title(name, loc="left", fontsize="medium")
+    niches(result, ax=figure.add_subplot(grid[:, -1]))
     return figure
 
 
@@ -120,7 +171,11 @@ def as_png(drawing: Axes | Figure, dpi: int = 150) -> bytes:
 
     figure = drawing.get_figure(root=True)
     assert figure is not None
+    # Laid out here, since saving would draw the whole figure once more to do it.
+    if (layout := figure.get_layout_engine()) is not None:
+        layout.execute(figure)
+        figure.set_layout_engine(None)
     buffer = BytesIO()
-    figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
+    figure.savefig(buffer, format="png", dpi=dpi, pil_kwargs={"compress_level": 3})
     plt.close(figure)
     return buffer.getvalue()

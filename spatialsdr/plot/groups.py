@@ -1,15 +1,16 @@
 """Many groups at once."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 
-from ..inference.community import Community
 from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, label_points, literal, open_frame
 
 
 def community(
-    result: Community, predictor: str = "SP1", *, ax: Axes | None = None, most: int = 60
+    result: Any, predictor: str = "SP1", *, ax: Axes | None = None, most: int = 60
 ) -> Axes:
     """Groups x covariates: the `most` best-predicted groups, with similar ones side by side.
 
@@ -19,7 +20,7 @@ def community(
     if table.empty:
         raise ValueError(f"No group has a predictor named {predictor!r}.")
     total = len(table)
-    table = table.loc[result.table.loc[table.index, "auc"].fillna(0).nlargest(most).index]
+    table = table.loc[result.table.loc[table.index].iloc[:, 1].fillna(0).nlargest(most).index]
     table = table.loc[:, table.columns.isin(table.abs().max().nlargest(most).index)]
     if len(table) > 2:
         table = table.iloc[leaves_list(linkage(table, "average", optimal_ordering=True))]
@@ -43,12 +44,12 @@ def community(
     return ax
 
 
-def niches(result: Community, *, ax: Axes | None = None, labelled: int = 40) -> Axes:
-    """Each group at the mean of the community's gradients at its events; the outermost named."""
-    if (table := result.niches).empty:
-        raise ValueError("There are no niches, as no group could be tested.")
+def niches(result: Any, *, ax: Axes | None = None, labelled: int = 40) -> Axes:
+    """Each group's place on the first two gradients; the outermost named, with their intervals."""
+    if (table := result.niches.iloc[:, :2].dropna()).empty:
+        raise ValueError("There are no niches, as no gradient passed its test.")
     ax = axes_or_new(ax, 6, 5)
-    is_found = (result.table["qvalue"] <= 0.05).to_numpy()
+    is_found = (result.table["qvalue"][table.index] <= 0.05).to_numpy()
     # With a single gradient, the groups stand in its order.
     heights = table.iloc[:, 1] if table.shape[1] > 1 else table.iloc[:, 0].rank()
     xy = np.column_stack([table.iloc[:, 0], heights])
@@ -57,8 +58,22 @@ def niches(result: Community, *, ax: Axes | None = None, labelled: int = 40) -> 
     ax.scatter(xy[:, 0], xy[:, 1], c=np.where(is_found, EVENT, DUMMY), **dots(len(xy)))
     ax.set(xlabel=table.columns[0], ylabel=[*table.columns, "rank"][1])
     ax.margins(0.1)
-    dot_legend(ax, {"q ≤ 0.05": EVENT, "not shown": DUMMY})
+    dot_legend(ax, {"q ≤ 0.05": EVENT, "q > 0.05": DUMMY})
     open_frame(ax)
     order = np.lexsort([-np.linalg.norm(table, axis=1), ~is_found])[:labelled]
+    reach = (result.niche_upper - result.niches).loc[table.index].to_numpy()[order].T
+    limits = ax.axis()
+    heights = reach[1] if len(reach) > 1 else None
+    ax.errorbar(
+        xy[order, 0],
+        xy[order, 1],
+        heights,
+        xerr=reach[0],
+        fmt="none",
+        ecolor="0.85",
+        lw=0.6,
+        zorder=0,
+    )
+    ax.axis(limits)
     label_points(ax, xy[order], table.index[order])
     return ax

@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.transforms import Affine2D
 from pyproj import CRS
 
 from .._messages import listing
@@ -28,12 +29,13 @@ from ..spatial.geometry.crs import (
 )
 from ..spatial.geometry.grid import Grid
 from ..spatial.layers.covariates import Covariates
+from ..spatial.layers.source import ArraySource, Layer
 from ..spatial.sampling.events import point_coordinates
 from .classes import draw_classes
-from .frame import frame_map, height_over_width
+from .frame import for_print, frame_map, height_over_width
 from .style import COLORS, axes_or_new, dots, literal
 
-_MOST_PIXELS = 1_000_000
+_MOST_PIXELS, _MOST_DOTS, _PIXELS_ON_A_PAGE = 1_000_000, 50_000, 200_000
 _SQUARE_METRES = {"m²": 1.0, "ha": 1e4, "km²": 1e6}
 _CHANGE_COLORS = {"kept": COLORS[0], "lost": COLORS[5], "gained": COLORS[6], "never": "#DDDDDD"}
 
@@ -49,6 +51,8 @@ def layer(
     label: str | None = None,
     per: str | None = None,
     events: Any = False,
+    coordinates: bool = False,
+    north: bool = False,
 ) -> Axes:
     """Map one layer, by default the first, of a scene or of any `Covariates`.
 
@@ -66,6 +70,8 @@ def layer(
         Show a scene's intensity as events per this area. The layer needs a CRS.
     events : bool, scene or points
         Points to draw on top. True takes those of a `source` that is a scene.
+    coordinates, north : bool
+        Add a frame with the coordinates, and an arrow to true north, as a journal may ask.
     """
     layers = source if isinstance(source, Covariates) else survey_of(source).covariates
     name = layers.names[0] if name is None else name
@@ -94,8 +100,8 @@ def layer(
     if compact:
         ax.set_title(literal(name), loc="left", fontsize="medium")
     if xy is not None:
-        _draw_on_map(ax, xy, domain.crs)
-    return ax
+        draw_on_map(ax, xy, domain.crs)
+    return for_print(ax, domain.crs, coordinates=coordinates, north=north)
 
 
 def predictor(
@@ -105,34 +111,46 @@ def predictor(
     ax: Axes | None = None,
     events: bool = True,
     cmap: str = "viridis",
+    coordinates: bool = False,
+    north: bool = False,
 ) -> Axes:
-    """Map one sufficient predictor, with the events on top."""
+    """Map one sufficient predictor, with the events on top. The options are those of `layer`."""
     fit = fit_of(fit, of_gradients=True)
     if name not in (names := fit.gradients.names):
         raise ValueError(f"The fit has predictors {listing(names)}; got {name!r}.")
     ax = draw_layer(fit.predictor_maps().select(name), fit.survey.domain, ax, cmap, name)
     ax.set_title(f"Sufficient predictor {name.removeprefix('SP')}", loc="left")
     if events:
-        _draw_on_map(ax, fit.survey.events.xy, fit.survey.crs)
-    return ax
+        draw_on_map(ax, fit.survey.events.xy, fit.survey.crs)
+    return for_print(ax, fit.survey.crs, coordinates=coordinates, north=north)
 
 
 def map_axes(ax: Axes | None, area: Domain | Grid) -> Axes:
     return axes_or_new(ax, 6.5, 0.7 + 5.3 * height_over_width(area.bounds, area.crs))
 
 
-def draw_events(ax: Axes, xy: Array) -> None:
+def draw_events(ax: Axes, xy: Array, *, faint: bool = False) -> None:
     """Black dots, ringed in white while they are few enough, show on any colour."""
-    options = dots(len(xy))
+    if len(xy) > _MOST_DOTS:
+        xy = np.random.default_rng(0).choice(xy, _MOST_DOTS, replace=False)
+    options = dots(len(xy) * (4 if faint else 1))
     if len(xy) <= 5000:
         options |= {"edgecolors": "white", "linewidths": 0.12 * options["s"] ** 0.5}
     ax.scatter(*xy.T, color="black", **options)
 
 
+def shown_layers(layers: Covariates, domain: Domain) -> Covariates:
+    """Worked out together, and no finer than a page shows them."""
+    grid = domain.grid.coarsened(_PIXELS_ON_A_PAGE)
+    source = ArraySource(layers.values_on(grid).reshape(-1, *grid.shape), grid)
+    return Covariates({name: Layer(source, band) for band, name in enumerate(layers.names)})
+
+
 def display_values(single: Covariates, domain: Domain) -> tuple[Array, Grid]:
-    """One layer within the domain, on a north-up grid no larger than a screen can show."""
+    """One layer within the domain, on a grid no larger than a screen can show."""
     grid = domain.grid.coarsened(_MOST_PIXELS)
-    grid = Grid.from_bounds(grid.bounds, grid.shape, grid.crs)
+    if not grid.is_rotated:
+        grid = Grid.from_bounds(grid.bounds, grid.shape, grid.crs)
     values = np.where(domain.in_window(grid.centres()), single.values_on(grid)[0], np.nan)
     return _in_one_piece(values.reshape(grid.shape), grid)
 
@@ -164,15 +182,17 @@ def draw_layer(
     single: Covariates,
     domain: Domain,
     ax: Axes | None,
-    cmap: str,
-    label: str,
+    cmap: Any,
+    label: str | None,
     *,
     outlined: bool = True,
     limits: tuple[float, float] | None = None,
     scale: float = 1.0,
 ) -> Axes:
+    """Without a `label` there is no colour bar, and no scale bar."""
     values, grid = display_values(single, domain)
-    ax, options = map_axes(ax, grid), image_options(grid)
+    ax = map_axes(ax, grid)
+    options = image_options(ax, grid)
     [own] = single.layers.values()
     if own.classes is None:
         values = scale * values
@@ -180,10 +200,12 @@ def draw_layer(
         image = ax.imshow(values, cmap=cmap, vmin=low, vmax=high, **options)
         below, above = bool((values < low).any()), bool((values > high).any())
         extend = ("neither", "min", "max", "both")[below + 2 * above]
-        draw_color_bar(ax, image, label, extend)
+        if label is not None:
+            draw_color_bar(ax, image, label, extend)
     else:
-        draw_classes(ax, values, own, label, options)
-    frame_map(ax, shown_bounds(domain, grid), domain.crs, domain.window if outlined else None)
+        draw_classes(ax, values, own, label or "", options)
+    window = domain.window if outlined else None
+    frame_map(ax, shown_bounds(domain, grid), domain.crs, window, scaled=label is not None)
     return ax
 
 
@@ -202,7 +224,7 @@ def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None
     domain = Domain(single)
     values, grid = display_values(single, domain)
     ax, colors = map_axes(ax, grid), [_CHANGE_COLORS[name] for name in areas.index]
-    ax.imshow(values, cmap=ListedColormap(colors), vmin=0.5, vmax=4.5, **image_options(grid))
+    ax.imshow(values, cmap=ListedColormap(colors), vmin=0.5, vmax=4.5, **image_options(ax, grid))
     ax.legend(
         [Patch(color=color) for color in colors],
         [
@@ -220,7 +242,10 @@ def draw_change(single: Covariates, areas: pd.Series, unit: str, ax: Axes | None
     return ax
 
 
-def image_options(grid: Grid) -> dict[str, Any]:
+def image_options(ax: Axes, grid: Grid) -> dict[str, Any]:
+    if grid.is_rotated:
+        turn = Affine2D(np.vstack([np.reshape(grid.transform, (2, 3)), [0, 0, 1]])) + ax.transData
+        return {"extent": (0, *grid.shape[::-1], 0), "interpolation": "nearest", "transform": turn}
     xmin, ymin, xmax, ymax = grid.bounds
     return {"extent": (xmin, xmax, ymin, ymax), "interpolation": "nearest"}
 
@@ -238,9 +263,10 @@ def _places(events: Any, crs: CRS | None) -> Array:
     return reproject(point_coordinates(points), as_crs(points.crs), crs)
 
 
-def _draw_on_map(ax: Axes, xy: Array, crs: CRS | None) -> None:
+def draw_on_map(ax: Axes, xy: Array, crs: CRS | None, *, faint: bool = False) -> None:
     west, east = ax.get_xlim()
-    draw_events(ax, wrap_longitudes(xy, (west, -90, east, 90)) if is_geographic(crs) else xy)
+    xy = wrap_longitudes(xy, (west, -90, east, 90)) if is_geographic(crs) else xy
+    draw_events(ax, xy, faint=faint)
 
 
 def _ends(limits: Any, name: str, per: str | None) -> tuple[float, float]:

@@ -19,7 +19,9 @@ def unexplained(result: Diagnosis, *, ax: Axes | None = None) -> Axes:
     values, grid = display_values(result.unexplained, domain)
     ax = map_axes(ax, grid)
     span = np.clip(np.exp(np.nanmax(np.abs(np.log(values)))), *_SPANS)
-    image = ax.imshow(values, cmap="RdBu_r", norm=LogNorm(1 / span, span), **image_options(grid))
+    image = ax.imshow(
+        values, cmap="RdBu_r", norm=LogNorm(1 / span, span), **image_options(ax, grid)
+    )
     ratio_axis(draw_color_bar(ax, image, "events found / fitted", "both").yaxis)
     frame_map(ax, shown_bounds(domain, grid), domain.crs, domain.window)
     return ax

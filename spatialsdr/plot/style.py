@@ -1,6 +1,7 @@
 """What all figures share: colours, marker sizes, and text that stays text."""
 
 from collections.abc import Iterable
+from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,11 @@ EVENT, DUMMY = "#D55E00", "#8C96A0"
 def literal(text: Any) -> str:
     """Keep matplotlib from reading a name as mathematics."""
     return str(text).replace("$", r"\$")
+
+
+def wrapped(text: Any, width: int = 36, lines: int = 3) -> str:
+    """A label that a long name cannot stretch."""
+    return literal(fill(str(text), width, max_lines=lines, placeholder="…"))
 
 
 def new_figure(width: float, height: float) -> Figure:

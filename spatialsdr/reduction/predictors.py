@@ -1,6 +1,6 @@
 """What a fitted estimator computes, as plain arrays: features of the columns, and their weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -124,6 +124,12 @@ class Predictors:
 
     def first(self, count: int) -> Self:
         return replace(self, weights=self.weights[:, :count], offset=self.offset[:count])
+
+    def beside(self, others: Iterable["Predictors"]) -> Self:
+        """With further weights on the same features."""
+        parts: list[Predictors] = [self, *others]
+        weights, offsets = [it.weights for it in parts], [it.offset for it in parts]
+        return replace(self, weights=np.hstack(weights), offset=np.concatenate(offsets))
 
     def after(self, earlier: Columns, n_columns: int) -> Self:
         """The same function of what the `earlier` step takes."""

@@ -2,9 +2,10 @@
 
 import platform
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,16 +13,13 @@ from jinja2 import Environment, PackageLoader
 
 from .. import plot
 from .._display import html_table
-from ..inference.community import Community
-from ..inference.effects import GroupComparison
-from ..inference.shift import ALPHA
 from ..modelling.survey import Survey
-from ..plot.figures import as_png, habitat_maps
+from ..plot.figures import as_png
 from ..spatial.geometry.crs import crs_name
-from .summary import Findings, caution_of, notes_of
+from .words import data_notes
 
 _PACKAGES = ("spatialsdr", "numpy", "scipy", "pandas", "scikit-learn", "geopandas", "rasterio")
-_MOST_LAYERS = 40
+_MOST_LAYERS, _MOST_PICTURED, _DPI = 40, 15, 96
 _HEADINGS = {
     "auc": "AUC",
     "auc_sd": "AUC, spread over folds",
@@ -38,6 +36,15 @@ _HEADINGS = {
     "observed_upper": "observed, upper",
     "partial_lower": "partial, lower",
     "partial_upper": "partial, upper",
+    "overall_lower": "overall, lower",
+    "overall_upper": "overall, upper",
+    "overall_pvalue": "overall p-value",
+    "overall_qvalue": "overall q-value",
+    "correlation_sd": "correlation, spread over folds",
+    "explained_sd": "explained, spread over folds",
+    "brier": "Brier score",
+    "brier_sd": "Brier score, spread over folds",
+    "ratio": "nearby",
     "crs": "CRS",
 }
 
@@ -59,7 +66,7 @@ class Section:
             "paragraphs": self.text.split("\n\n") if self.text else [],
             "image": None
             if self.drawing is None
-            else b64encode(as_png(self.drawing, 120)).decode(),
+            else b64encode(as_png(self.drawing, _DPI)).decode(),
             "table": None if self.table is None else html_table(_in_words(self.table)),
         }
 
@@ -68,156 +75,145 @@ def _in_words(table: pd.DataFrame) -> pd.DataFrame:
     return table.rename(columns=_HEADINGS).rename_axis(index={"n_components": "predictors"})
 
 
-def analysis_page(analysis: Any, findings: Findings, title: str) -> str:
-    sections = _analysis_sections(analysis, findings)
-    return _page(
-        title, analysis._survey, findings.answers(), analysis.notes, sections, analysis.settings
-    )
+def analysis_page(analysis: Any, title: str) -> str:
+    return _page(analysis, title, _of_first_reading(analysis), _of_second_reading(analysis))
 
 
-def community_page(
-    community: Community,
-    comparison: GroupComparison | None,
-    scene: Survey,
-    title: str,
-    settings: dict[str, Any],
-) -> str:
-    table = community.table
-    answer = (
-        f"For {(table['qvalue'] <= ALPHA).sum()} of the {table['qvalue'].count()} groups tested, "
-        f"at a false-discovery rate of 5%; for all together, p = {community.pvalue:.2g}. "
-        f"Another {len(community.skipped)} were too small to fit."
-    )
-    sections = _community_sections(community, comparison)
-    answers = caution_of(scene) | {"Does habitat matter?": answer}
-    if comparison:
-        verdict = "Yes" if comparison.pvalue <= ALPHA else "It is not shown"
-        answers["Do the groups differ?"] = f"{verdict} (p = {comparison.pvalue:.2g})."
-    return _page(title, scene, answers, [], sections, settings)
-
-
-def _community_sections(
-    community: Community, comparison: GroupComparison | None
-) -> Iterator[Section]:
-    if community.gradients is not None:
-        guide = "The gradients on which the groups stand out most, and each group's mean on them."
-        yield Section("Gradients", guide, plot.gradients(community), community.niches)
+def community_page(community: Any, title: str) -> str:
+    shown, folded = [], []
+    if community.n_gradients:
+        guide = "The gradients on which the groups differ, and each group's place on them."
+        limits = {
+            "": community.niches,
+            ", lower": community.niche_lower,
+            ", upper": community.niche_upper,
+        }
+        places = pd.concat([own.add_suffix(end) for end, own in limits.items()], axis=1).sort_index(
+            axis=1
+        )
+        shown.append(Section("Gradients", guide, plot.gradients(community), places))
         guide = "How closely each layer's map follows each gradient's."
-        yield Section("What the gradients are", guide, None, community.correlations.round(2))
-    if comparison:
-        guide = "Each group's rate ratios between nearby places; the table divides one by another."
-        yield Section("Effects", guide, plot.effects(comparison), comparison.table)
-    guide = "Each row is one group's first predictor. Red covariates raise it, blue ones lower it."
-    yield Section("Loadings", guide, plot.community(community) if community.fits else None)
-    guide = "AUC is held out, and the q-value allows for testing many groups."
-    yield Section("Groups", guide, None, community.overview)
+        folded.append(
+            Section("What the gradients are", guide, None, community.correlations.round(2))
+        )
+    if len(community.effects):
+        guide = (
+            "Each layer alone across the window: one standard deviation more of it, or a class "
+            "against the whole. Red is more, and blue less."
+        )
+        table = community.effects["overall"].unstack(sort=False)
+        shown.append(Section("Groups by habitats", guide, plot.community_effects(community), table))
+        guide = "The same between nearby places, with the other layers held."
+        table = community.effects["ratio"].unstack(sort=False)
+        folded.append(Section("Between nearby places", guide, None, table))
+    if comparison := community.comparison:
+        guide = "Each group's effects between nearby places; the table sets one against another."
+        shown.append(Section("Differences", guide, plot.effects(comparison), comparison.table))
+    guide = "Scores are held out, and the q-value allows for testing many groups."
+    folded.append(Section("Groups", guide, None, community.overview))
+    return _page(community, title, shown, folded)
 
 
-def _analysis_sections(analysis: Any, findings: Findings) -> Iterator[Section]:
-    fit, intervals = analysis.fit, findings.supported_intervals
-    mapper, has_maps = analysis.settings["intensity from"], analysis._survey.has_maps
-    if has_maps:
-        guide = "Each map is one combination of the layers. Dots are the events."
-        yield Section("Maps", guide, fit.plot())
-        guide = (
-            f"Expected events per area, from {mapper}, and the same on a scale from 0 to 1. A "
-            f"tenth of new records should lie at a suitability below {analysis.threshold(0.1):.2f}."
-        )
-        if findings.is_doubted:
-            guide += " The maps describe this one pattern: they do not overturn the shift test."
-        maps = habitat_maps(analysis.intensity(), analysis.suitability(), analysis._survey.domain)
-        yield Section("Intensity and suitability", guide, maps)
-    guide = (
-        "How closely each layer's map follows each predictor's: the r of the findings. "
-        "For classes it has no sign."
+def _of_first_reading(analysis: Any) -> Iterator[Section]:
+    survey, mapper = analysis._survey, analysis.settings["intensity from"]
+    doubt = (
+        " This describes one pattern, and does not overturn the test."
+        * analysis._reading.is_doubted
     )
-    strongest = fit.correlations.abs().max(axis=1).nlargest(_MOST_LAYERS).index
-    yield Section("Correlations", guide, None, fit.correlations.loc[strongest].round(2))
-    guide = (
-        "How far each predictor moves for one standard deviation of each covariate, with the "
-        "others held fixed. Among correlated layers its sign can differ from the correlation's."
-    )
-    if intervals:
-        guide += " Lines are intervals from resampled blocks, one covariate at a time."
-    if len(findings.established) < len(fit.names):
-        guide += " A predictor that is not established gets no intervals."
-    table = intervals.table if intervals else fit.loadings
-    yield Section("Loadings", guide, plot.loadings(intervals or fit), table)
-    if analysis.effects and not findings.is_doubted:
+    if survey.has_maps:
+        guide = f"What {mapper} expects of {survey.response!r}, from the layers alone."
+        if survey.response is None:
+            guide = (
+                f"Suitability from {mapper}, with the events as dots. About a tenth of new records "
+                f"should lie below {analysis.threshold():.2f}."
+            )
+        yield Section("Map", guide + doubt, plot.habitat_maps(analysis))
+    if analysis.effects:
         guide = (
-            "How many times the events per area, for one standard deviation more of a layer or "
-            "for a class, with the other layers held. These compare nearby places, since broad "
-            "patches count as clumps: a class can hold most events and yet have a ratio below 1. "
-            "A peaked response has a ratio near 1."
+            "For the step given of each layer, or for a class. Overall is the layer alone, with "
+            "whatever goes with it, and sets a class against the whole. Nearby compares "
+            "neighbouring places with the other layers held, and sets a class against the "
+            "commonest. Both are straight lines, and miss a peak. Each interval stands alone."
         )
-        yield Section("Effects", guide, plot.effects(analysis.effects), analysis.effects.table)
-    if analysis.curves:
-        guide = "Events per area, relative to the window's mean, on squares left out of the fit."
-        if findings.is_doubted:
-            guide += " It describes this one pattern: the band does not overturn the shift test."
-        yield Section("Response", guide, plot.responses(analysis.curves))
+        table = analysis.effects._shown()
+        guide += f" These are the {_MOST_PICTURED} clearest rows." * (len(table) > _MOST_PICTURED)
+        yield Section("Effects", guide, plot.effects(analysis.effects, most=_MOST_PICTURED), table)
     if curves := analysis.layer_curves:
         guide = (
-            "Events per area along each layer, relative to the mean, with 95% bands that allow for "
-            "clumping. The observed curve includes the effects of correlated layers. The partial "
-            f"one is {mapper}'s, with the other layers held at the events' typical "
-            "values. Ticks mark each percent of the events (below) and of the window (above)."
+            "With 95% bands. The observed curve includes the effects of correlated layers; the "
+            f"partial one is {mapper}'s response to the layer itself. Ticks mark each percent of "
+            "the events (below) and of what they are compared with (above)."
         )
-        yield Section("Response to each layer", guide, plot.layer_curves(curves), curves.overview)
-    if diagnosis := analysis.diagnosis:
-        guide = (
-            f"{diagnosis.summary()} The map is red where there are more events than {mapper} "
-            "expects, and blue where there are fewer: a missing layer, or clumps of their own."
+        yield Section(
+            "Response to each layer", guide + doubt, plot.layer_curves(curves), curves.overview
         )
-        yield Section("What the layers leave unexplained", guide, plot.diagnostics(diagnosis))
-    guide = "Dummies stand for the whole window. These rows were fitted, so the gap is flattered."
-    yield Section("Events against dummies", guide, plot.scatter(fit))
-    if analysis.comparison is not None:
-        guide = (
-            "Held-out scores and their spread over four folds. AUC is 0.5, and gain 0, "
-            "without skill. "
-            "The best of several scores is a little optimistic."
-        )
-        yield Section("Methods compared", guide, None, analysis.comparison)
     if analysis.importance is not None:
-        guide = "The held-out skill that the kernel fit loses when one layer is shuffled."
-        yield Section(
-            "Importance", guide, plot.importance(analysis.importance), analysis.importance
+        guide = (
+            f"The held-out skill that {mapper} loses when one layer is shuffled. Layers that are "
+            "alike stand in for one another."
         )
-    if analysis.dimension:
-        guide = "Held-out gain of IndexModel by the number of predictors, with one standard error."
-        yield Section(
-            "Dimension", guide, plot.dimension(analysis.dimension), analysis.dimension.table
-        )
+        drawing = plot.importance(analysis.importance, most=_MOST_PICTURED)
+        yield Section("Importance", guide, drawing, analysis.importance)
+
+
+def _of_second_reading(analysis: Any) -> Iterator[Section]:
+    fit, survey, findings = analysis.fit, analysis._survey, analysis._reading
     if analysis.test:
         guide = (
-            "How far each layer's mean and spread lie from what clumping explains, in "
-            "standard deviations."
+            "How far each layer lies from what clumping explains, in standard deviations. These "
+            "p-values allow for looking at every layer."
         )
-        yield Section("Shift test", guide, None, analysis.test.table.sort_values("pvalue").head(10))
-    if has_maps:
-        layers = fit.scene.covariates.describe()
-        yield Section("Layers", "The covariates within the window.", plot.covariates(fit), layers)
-    yield Section("Methods", "What this analysis did, to adapt for a paper.", text=analysis.methods)
+        yield Section("Shift test", guide, None, analysis.test._shown().head(_MOST_LAYERS))
+    guide = (
+        "Each gradient is one combination of the layers. The table gives the correlation of its "
+        "map with each layer's, which for classes has no sign."
+    )
+    alike = fit.correlations.loc[fit.correlations.abs().max(axis=1).nlargest(_MOST_LAYERS).index]
+    yield Section("Gradients", guide, fit.plot() if survey.has_maps else None, alike.round(2))
+    guide = (
+        "How far each gradient moves for one standard deviation of each covariate, with the "
+        "others held. Among correlated layers its sign can differ from the correlation's."
+    )
+    if intervals := findings.supported(analysis.intervals):
+        guide += " The intervals are from resampled blocks, and only for established gradients."
+    yield Section("Loadings", guide, None, intervals.table if intervals else fit.loadings)
+    if analysis.curves:
+        guide = "Along each gradient, at places left out of the fit."
+        yield Section("Response to the gradients", guide, plot.responses(analysis.curves))
+    if diagnosis := analysis.diagnosis:
+        guide = (
+            f"{diagnosis.summary()} The map is red where there are more events than expected, and "
+            "blue where there are fewer: a missing layer, or clumps of their own."
+        )
+        yield Section("What the layers leave unexplained", guide, plot.diagnostics(diagnosis))
+    if analysis.comparison is not None:
+        guide = (
+            "Held-out scores, and their spread over folds. The best of several is a little lucky."
+        )
+        yield Section("Methods compared", guide, None, analysis.comparison)
+    if analysis.dimension:
+        guide = "Held-out gain of IndexModel by the number of gradients."
+        yield Section("Dimension", guide, None, analysis.dimension.table)
+    if survey.has_maps:
+        yield Section("Layers", "The covariates.", None, survey.covariates.describe())
 
 
-def _page(
-    title: str,
-    scene: Survey,
-    findings: dict[str, str],
-    not_done: list[str],
-    sections: Iterator[Section],
-    settings: dict[str, Any],
-) -> str:
+def _page(result: Any, title: str, shown: Iterable[Section], folded: Iterable[Section]) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True)
+    survey: Survey = result._survey
+    methods = Section("Methods", "What was done, to adapt for a paper.", text=result.methods)
+    among = f" among {survey.kept.counts.sum():,} rows" * (survey.kind == "probability")
     return environment.get_template("page.html").render(
         title=title,
-        scene=f"{scene.n_events:,} events, {len(scene.design.classes)} layers, "
-        + crs_name(scene.crs),
-        findings=findings,
-        lists={"About the data": notes_of(scene), "Not done": not_done},
-        sections=[section.rendered() for section in sections],
-        settings={name: value for name, value in settings.items() if value is not None},
+        scene=f"{survey.n_events:,} events{among}, {len(survey.design.classes)} layers, "
+        + crs_name(survey.crs),
+        findings=result.findings,
+        lists={"About the data": data_notes(survey), "Not done": result.notes},
+        shown=[section.rendered() for section in shown],
+        folded=[section.rendered() for section in chain(folded, [methods])],
+        settings={
+            name: value for name, value in result.settings.items() if value not in (None, [])
+        },
         versions={"Python": platform.python_version()}
         | {name: version(name) for name in _PACKAGES},
     )

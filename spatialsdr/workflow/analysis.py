@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,34 +11,32 @@ from sklearn.pipeline import make_pipeline
 from .._display import Prose
 from .._messages import require_count
 from .._parallel import Attempts
-from .._types import FilePath
 from ..fit import Fitted, SceneFit, completed, held
 from ..inference.bootstrap import Bootstrap, bootstrap
 from ..inference.curves import LayerCurves, ResponseCurves, layer_curves, response_curves
 from ..inference.diagnosis import Diagnosis, diagnose
-from ..inference.dimension import Dimension, held_out_dimension
-from ..inference.effects import Effects, effects
+from ..inference.dimension import Dimension
+from ..inference.effects import Effects
 from ..inference.evaluation import held_out_scores, importance, steadiest
-from ..inference.shift import ALPHA, ShiftTest, shift_test
-from ..io.writers import write_bytes
+from ..inference.shift_test import ShiftTest
 from ..modelling.fit import Fit
 from ..modelling.model import Core
 from ..modelling.survey import survey_of
-from ..reduction import DR, WPSVM, IndexModel, KernelWPSVM
+from ..reduction import DR, PSVM, WPSVM, IndexModel, KernelWPSVM
 from ..reduction.links.smooth import Link
 from ..reduction.pipelines import final_step
-from ..report.methods import methods_paragraph
-from ..report.summary import Findings
+from ..report import Reported
+from ..report.checks import MOST_COLUMNS, SCREENED, Evidence
+from ..report.findings import Findings
+from ..report.methods import analysis_methods
 from ..scene import SpatialScene
 from ..screening import HOLP, NEL, Combined
 
-# With more columns than the first, the second number of them is screened in before each fit.
-_MOST_COLUMNS, _SCREENED = 60, 20
 _MOST_CURVES = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis(Fitted):
+class Analysis(Reported, Fitted):
     """The result of `analyze`. A step that the scene did not allow is None.
 
     Its predictors are those of the `fit`. Whatever else it maps, scores or saves comes from
@@ -48,7 +45,7 @@ class Analysis(Fitted):
     Attributes
     ----------
     fit : SceneFit
-        The gradients, by the `method` chosen.
+        The gradients, by the estimator named in `method`.
     method : str
     map_fit : SceneFit
         KernelWPSVM's, unless an estimator was given or the `fit` predicts clearly better.
@@ -89,6 +86,8 @@ class Analysis(Fitted):
     notes: list[str]
     settings: dict[str, Any]
 
+    _page = "analysis_page"
+
     def __post_init__(self) -> None:
         vars(self).update(
             _scene=self.fit.scene, _fit=self.map_fit._fit, _gradient_fit=self.fit._fit
@@ -102,20 +101,7 @@ class Analysis(Fitted):
     @property
     def methods(self) -> Prose:
         """A paragraph for a paper, with the settings that were used and the citations."""
-        return methods_paragraph(self)
-
-    def summary(self) -> Prose:
-        """The findings in plain words."""
-        return self._reading.as_prose(self.notes)
-
-    def to_html(
-        self, path: FilePath, *, title: str = "Sufficient predictors", overwrite: bool = False
-    ) -> Path:
-        """Write one self-contained page: findings, figures, tables, settings, seed and versions."""
-        from ..report.page import analysis_page
-
-        page = analysis_page(self, self._reading, title)
-        return write_bytes(page.encode(), path, overwrite=overwrite)
+        return analysis_methods(self)
 
     @cached_property
     def _core(self) -> Core:
@@ -129,16 +115,8 @@ class Analysis(Fitted):
     def _reading(self) -> Findings:
         mapper = self._core.surface.method
         scores = None if self.comparison is None else self.comparison.loc[mapper]
-        return Findings(
-            self.fit._fit,
-            self.test,
-            self.dimension,
-            scores,
-            self.curves,
-            self.intervals,
-            self.test_given,
-            self.effects,
-        )
+        checks = self.test, self.test_given, self.effects, self.dimension, scores, self.curves
+        return Findings(self.fit._fit, *checks, None if self.map_fit is self.fit else self.share)
 
     def _heading(self) -> str:
         return self._core.heading
@@ -154,74 +132,68 @@ def analyze(
     scene: Any,
     estimator: Any = None,
     *,
-    given: str | Iterable[str] = (),
+    mark: str | None = None,
+    given: str | Iterable[str] | None = (),
     n_components: int | None = None,
     n_resamples: int = 50,
     cell_size: float | None = None,
     random_state: int = 0,
     n_jobs: int | None = None,
 ) -> Analysis:
-    """Test for habitat, choose the dimension and the estimator, and put intervals on the fit.
+    """Test for habitat, measure each layer's effect, find the gradients, and map, with intervals.
 
-    IndexModel, WPSVM, DR and KernelWPSVM are compared on a four-colour chessboard. A linear one is
-    fitted, since its loadings can be read: IndexModel, unless another's held-out AUC is clearly
-    better. Past 60 covariates each is preceded by a screen for trends and peaks that keeps 20.
+    The gradients are IndexModel's, and the maps KernelWPSVM's unless IndexModel's held-out AUC is
+    clearly better. WPSVM and DR are scored beside them on a four-colour chessboard. Past 60
+    covariates each is preceded by a screen for trends and peaks that keeps 20.
 
     Parameters
     ----------
     scene : SpatialScene
     estimator : optional
         Fit this one as it is, whatever the comparison says.
+    mark : str, optional
+        A column of numbers to explain, with PSVM, in place of where the events are.
     given : names
-        Also test the other layers after allowing for these.
+        Also test the other layers after allowing for these layers. Columns of the points are
+        allowed for in every test and effect, as in `shift_test`, but not in the maps.
     n_components : int, optional
         By default what `select_dimension` finds, and at least 1.
     n_resamples : int
         For the intervals.
     cell_size : float, optional
         Of the chessboard.
+    random_state : int
+        For the dummies, landmarks and resamples. The tests and the effects need none.
     """
-    survey = survey_of(scene)
+    survey = survey_of(scene) if mark is None else survey_of(scene).of_mark(mark)
     scene = scene if isinstance(scene, SpatialScene) else scene.scene
     require_count("n_resamples", n_resamples, least=10)
-    attempt = Attempts()
+    attempt, is_mark = Attempts(), survey.mark is not None
     shared: dict[str, Any] = {"random_state": random_state, "n_jobs": n_jobs}
-    board = survey.folds(cell_size) if cell_size else attempt("Folds", survey.folds)
-    on_board: dict[str, Any] = shared | {"cell_size": board and board.cell_size}
+    board = survey.held_out(cell_size) if cell_size else attempt("Folds", survey.held_out)
+    on_board: dict[str, Any] = shared | {"cell_size": cell_size}
 
-    def unfitted(step: Any, screened: bool = len(survey.design.columns) > _MOST_COLUMNS) -> Fit:
-        if screened:
-            step = make_pipeline(Combined(_SCREENED, screens=[HOLP(), NEL()]), step)
+    def unfitted(step: Any, screened: bool = len(survey.design.columns) > MOST_COLUMNS) -> Fit:
+        if screened and not is_mark:
+            step = make_pipeline(Combined(SCREENED, screens=[HOLP(), NEL()]), step)
         return Fit.default(survey, step, seed=random_state)
 
-    index = unfitted(IndexModel(1))
-    test = attempt("Shift test", lambda: shift_test(survey, random_state=random_state))
-    test_given, known = None, survey.design.layers_named(given)
-    if known:
-        test_given = attempt(
-            "Test after the given layers",
-            lambda: shift_test(survey, given=known, random_state=random_state),
-        )
-    ratios = attempt("Effects", lambda: effects(survey))
-    dimension = board and attempt(
-        "Dimension", lambda: held_out_dimension(index, board, ALPHA if test else 1, n_jobs)
-    )
+    own = Evidence.of(survey, given, attempt)
+    first = unfitted(PSVM(1) if is_mark else IndexModel(1))
+    dimension = own.dimension(first, board, attempt, n_jobs)
     found = max(dimension.n_components, 1) if dimension else 1
     count = found if n_components is None else require_count("n_components", n_components)
-    rivals = {
-        "IndexModel": index.with_components(count),
-        "WPSVM": unfitted(WPSVM(count)),
-        "DR": unfitted(DR(count)),
-        "KernelWPSVM": unfitted(KernelWPSVM(count, random_state=random_state)),
-    }
-    method, mapper = "IndexModel", "KernelWPSVM"
+    rivals = {type(final_step(first.recipe.estimator)).__name__: first.with_components(count)}
+    if not is_mark:
+        others = WPSVM(count), DR(count), KernelWPSVM(count, random_state=random_state)
+        rivals |= {type(other).__name__: unfitted(other) for other in others}
+    method, mapper = next(iter(rivals)), list(rivals)[-1]
     if estimator is not None:
         mapper = method = type(final_step(estimator)).__name__
         rivals[method] = unfitted(estimator, screened=False)
     comparison = board and attempt("Comparison", lambda: held_out_scores(rivals, board, n_jobs))
     if board and estimator is None and comparison is not None:
-        method = steadiest({name: rivals[name] for name in ("IndexModel", "WPSVM", "DR")}, board)
-        mapper = steadiest({name: rivals[name] for name in ("KernelWPSVM", method)}, board)
+        mapper = steadiest({name: rivals[name] for name in (mapper, method)}, board)
 
     fit = completed(scene, rivals[method])
     mapping = fit if mapper == method else held(scene, rivals[mapper])
@@ -233,12 +205,11 @@ def analyze(
     telling = mapping.correlations["SP1"].abs() if weights is None else weights.iloc[:, 0]
     closest = telling.nlargest(_MOST_CURVES).index
     by_layer = attempt("Layer curves", lambda: layer_curves(mapping, closest, **shared))
-    diagnosis = attempt("Diagnosis", lambda: diagnose(mapping, random_state=random_state))
+    diagnosis = None
+    if not is_mark:
+        diagnosis = attempt("Diagnosis", lambda: diagnose(mapping, random_state=random_state))
     settings = {
         "estimator": " ".join(repr(fit.estimator).split()),
-        "chosen": "by held-out AUC"
-        if estimator is None and comparison is not None
-        else "in advance",
         "intensity from": mapper,
         "dummies": int(fit.sample.is_dummy.sum()),
         "chessboard square": board and board.cell_size,
@@ -251,9 +222,9 @@ def analyze(
         method,
         mapping,
         _carried_share(rivals[method], rivals[mapper]),
-        test,
-        test_given,
-        ratios,
+        own.test,
+        own.test_given,
+        own.effects,
         dimension,
         comparison,
         intervals,

@@ -1,45 +1,54 @@
-"""The same fit for every species, or other group, of a scene."""
+"""The same fit and tests for every species, or other group, of a scene."""
 
 from collections.abc import Iterable
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import false_discovery_control
+from scipy.special import ndtri
 
 from .._messages import require_count, tell
 from .._parallel import Attempts, run_each
 from .._types import Array
 from ..fit import held
-from ..inference.community import COLUMNS, Community
+from ..inference.baseline import Given
+from ..inference.covariate_rows import CovariateRows
+from ..inference.effects import effects_on
 from ..inference.evaluation import held_out_scores
-from ..inference.lattice import require_shift_count
-from ..inference.shift import N_SHIFTS, ShiftTester, shift_test
-from ..inference.together import FEWEST_GROUPS, Together, condensing
+from ..inference.observed import Observed
+from ..inference.shift_test import ALPHA, ShiftTester, shift_test
+from ..inference.shifts import N_SHIFTS, BroadMaps, require_shift_count
+from ..inference.together import FEWEST_GROUPS, Condenser, Together, qvalues
 from ..modelling.design import Design
 from ..modelling.fit import Fit
 from ..modelling.gradients import correlations
+from ..modelling.mapping import RowFunction, mapped_layers
 from ..modelling.survey import Setting, Survey, survey_of
-from ..reduction.pipelines import require_estimator
+from ..reduction import PSVM, SIR
+from ..reduction.pipelines import final_step
 from ..scene import SpatialScene
 from ..spatial.sampling.events import Events
+from .community import Community
+
+_SCORES = {False: ["auc", "auc_sd", "gain"], True: ["correlation", "correlation_sd", "explained"]}
+_LEVEL = 1 - ALPHA
 
 
 def fit_each(
     scene: Any,
     by: str,
-    estimator: Any,
+    estimator: Any = None,
     *,
+    mark: str | None = None,
     min_events: int = 50,
     n_jobs: int | None = None,
     cell_size: float | None = None,
-    given: str | Iterable[str] = (),
+    given: str | Iterable[str] | None = (),
     n_shifts: int = N_SHIFTS,
     random_state: int = 0,
 ) -> Community:
-    """Fit, score and test each group of points, such as each species.
+    """Test, measure and fit each group of points, such as each species.
 
     The groups share one sequence of dummies with their covariates, one chessboard and one set of
     shifts, and each gets the numbers that its own ``scene.subset`` would on that board, but for
@@ -51,125 +60,218 @@ def fit_each(
     scene : SpatialScene
     by : str
         A column of the points.
-    estimator : estimator or Pipeline
+    estimator : estimator or Pipeline, optional
+        For each group's loadings and maps: by default SIR, which is quickest, or for a mark PSVM.
+        The tests, the effects and the gradients do not depend on it.
+    mark : str, optional
+        A column of numbers to explain, as in `SpatialScene.fit`.
     min_events : int
-        Smaller groups are skipped.
+        Smaller groups are skipped. With an outcome, a group needs so many rows of each kind.
     n_jobs : int, optional
         Processes; -1 takes every core. The numbers do not depend on it.
     cell_size, given, n_shifts
-        As in `SpatialScene.folds` and `shift_test`. The fits use every layer.
+        As in `SpatialScene.folds` and `shift_test`. The fits and the effects use every layer.
 
     Examples
     --------
     >>> import spatialsdr as sdr
-    >>> fit_each(sdr.datasets.load_gorillas(), "season", sdr.WPSVM()).table["n_events"].to_dict()
+    >>> fit_each(sdr.datasets.load_gorillas(), "season").table["n_events"].to_dict()
     {'dry': 275, 'rainy': 372}
     """
-    scene = survey_of(scene)
-    require_estimator(estimator)
-    surveys = {group: scene.selected(rows) for group, rows in scene.groups(by).items()}
-    counts = pd.Series([own.n_events for own in surveys.values()], list(surveys)).rename_axis(by)
-    enough = (counts >= require_count("min_events", min_events, least=2)) & counts.index.notna()
-    if not enough.any():
-        raise ValueError(f"No {by!r} has min_events={min_events}; the largest has {counts.max()}.")
-    if scene.setting.buffer is None:
-        cell_size = scene.folds(cell_size).cell_size
+    survey = survey_of(scene) if mark is None else survey_of(scene).of_mark(mark)
+    if estimator is None:
+        estimator = SIR() if survey.mark is None else PSVM()
+    surveys, small = survey.grouped(by, require_count("min_events", min_events, least=2))
+    if not surveys:
+        largest = max(small.values())
+        raise ValueError(f"No {by!r} has min_events={min_events}; the largest has {largest}.")
+    fits = [Fit.default(own, estimator, seed=random_state) for own in surveys.values()]
+    known, attempt = Given.of(survey, given), Attempts()
+    known = replace(known, columns=tuple(name for name in known.columns if name != by))
+    if survey.setting.buffer is None:
+        cell_size = survey.folds(cell_size).cell_size
     # Drawn once for the largest group; the others take the first of them.
-    scene.background.sample(counts[enough].max(), "many", seed=random_state)
-    scenes = {group: surveys[group] for group in counts.index[enough]}
-    unfitted = [Fit.default(own, estimator, seed=random_state) for own in scenes.values()]
-    require_shift_count(n_shifts)
-    for note in scene.cleaning_notes:
+    survey.background.sample(
+        max(own.n_events for own in surveys.values()), "many", seed=random_state
+    )
+    for note in [*survey.own_notes * (mark is not None), *survey.cleaning_notes]:
         tell(note)
-    setting_up, known = Attempts(), scene.design.layers_named(given)
-    tester = setting_up(
-        "shift test", lambda: ShiftTester(scene, n_shifts, random_state, given=known)
+    shifts = require_shift_count(n_shifts), random_state
+    tester = attempt("shift test", lambda: ShiftTester(survey, *shifts, given=known))
+    condenser, rows = None, None
+    if tester is not None:
+        condenser = Condenser.of(tester)
+        rows = attempt("effects", lambda: CovariateRows(survey, list(survey.design.classes)))
+    shared = survey.setting, survey.design, estimator, random_state, cell_size
+    work = _Work(*shared, known, tester, condenser, rows)
+    results = run_each(
+        work, [work.task(own) for own in surveys.values()], n_jobs=n_jobs, label=f"Each {by}"
     )
-    condenser = None if tester is None else condensing(tester)
-    # Workers get the layers once, and of each group only what a fit needs.
-    work = partial(
-        _one_group,
-        scene.setting,
-        scene.design,
-        estimator,
-        random_state,
-        cell_size,
-        tester,
-        condenser,
-        setting_up.reasons,
+
+    index = pd.Index(list(surveys), name=by)
+    first = ["n_events", *_SCORES[survey.mark is not None], "pvalue_alone", "pvalue", "qvalue"]
+    table = pd.DataFrame([own.row for own in results], index)
+    table = table.reindex(columns=[*first, *(name for name in table if name not in first)])
+    reasons = ["; ".join([*own.reasons, *attempt.reasons]) or None for own in results]
+    table.insert(len(first), "reason", pd.Series(reasons, index, object))
+    for fit, own in zip(fits, results, strict=True):
+        fit.fitted_elsewhere = own.estimator
+    settings = {
+        "method": type(final_step(estimator)).__name__,
+        "estimator": " ".join(repr(estimator).split()),
+        "chessboard square": cell_size,
+        "fewest events": min_events,
+        "given": known.names,
+        "shifts": tester and len(tester.shifts.signs) - 1,
+        "seed": random_state,
+    }
+    community = Community(
+        table,
+        {
+            group: held(SpatialScene._of(fit.survey), fit)
+            for group, fit in zip(index, fits, strict=True)
+            if fit.fitted_elsewhere is not None
+        },
+        pd.Series(small, dtype=int, name="n_events").rename_axis(by),
+        _effects_table({g: own.effects for g, own in zip(index, results, strict=True)}, by),
+        settings,
+        attempt.reasons,
+        survey,
     )
-    tasks = [own.rows if scene.setting.one_per_cell else _bare(own.rows) for own in scenes.values()]
-    results = run_each(work, tasks, n_jobs=n_jobs, label=f"Each {by}")
-
-    fits, statistics = {}, {}
-    for group, fit, (_, fitted, own) in zip(scenes, unfitted, results, strict=True):
-        if fitted is not None:
-            fit.fitted_elsewhere = fitted
-            fits[group] = held(SpatialScene._of(fit.survey), fit)
-        if own is not None:
-            statistics[group] = own
-    table = pd.DataFrame([row for row, *_ in results], counts.index[enough])
-    table = table.reindex(columns=[*COLUMNS, *(name for name in table if name not in COLUMNS)])
-    table["reason"], skipped = table["reason"].astype(object), counts[~enough].rename("n_events")
-    if tester is None or condenser is None or not statistics:
-        return Community(table, fits, skipped, np.nan, None, pd.DataFrame(), table[[]])
-    together, tested = Together(list(statistics.values())), list(statistics)
-    pvalue, borrowed = together.pvalues()
-    pvalues = borrowed if len(tested) >= FEWEST_GROUPS else table["pvalue_alone"][tested]
-    table.loc[tested, ["pvalue", "qvalue"]] = np.c_[pvalues, false_discovery_control(pvalues)]
-    gradients, function = together.gradients(scene, tester, condenser)
-    niches = [
-        np.average(function(scene.design.encode(events.values)), 0, events.counts)
-        for events in (own.events for own in scenes.values())
-    ]
-    niche_table = pd.DataFrame(niches, table.index, gradients.names)
-    window = scene.design.encode(tester.lattice.values)
-    by_layer, _ = correlations(scene.design, window, function(window))
-    likeness = pd.DataFrame(by_layer, pd.Index(scene.design.classes, name="layer"), gradients.names)
-    return Community(table, fits, skipped, pvalue, gradients, likeness, niche_table)
+    tested = {
+        g: own.statistics
+        for g, own in zip(index, results, strict=True)
+        if own.statistics is not None
+    }
+    return _with_joint_tests(community, tested, surveys, work) if tested else community
 
 
-def _bare(rows: Events) -> Events:
-    none = rows.take(np.arange(0), np.arange(0))
-    return replace(none, xy=rows.xy, values=rows.values, counts=rows.counts)
+@dataclass
+class _Result:
+    """A whole fit is costly to send back, so only its `estimator` is."""
+
+    row: dict[str, Any]
+    reasons: list[str]
+    estimator: Any = None
+    statistics: Array | None = None
+    effects: pd.DataFrame | None = None
 
 
-def _one_group(
-    setting: Setting,
-    design: Design,
-    estimator: Any,
-    seed: int,
-    cell_size: float | None,
-    tester: ShiftTester | None,
-    condenser: Array | None,
-    reasons: list[str],
-    rows: Events,
-) -> tuple[dict[str, Any], Any, Array | None]:
-    """A row of the table, the estimator and the statistics: a whole fit is costly to send back."""
-    scene = Survey(rows, setting, design)
-    fit = Fit.default(scene, estimator, seed=seed)
-    # Any estimator may be passed in, and so any error may come out.
-    attempt, row = Attempts(Exception), dict[str, Any](n_events=scene.n_events)
-    if reduction := attempt("fit", lambda: fit.gradients):
-        row |= {
-            f"{name} {column}": value
-            for (name, column), value in reduction.by_covariate(reduction.loadings)
-            .unstack()
-            .items()
-        }
-    board, condensed = scene.folds(cell_size), None
-    scores = attempt("held-out score", lambda: held_out_scores({"": fit}, board, 1))
-    if scores is not None:
-        row |= scores.iloc[0][["auc", "auc_sd", "gain"]].to_dict()
-    if tester and (shifted := attempt("shift test", lambda: tester.statistics(scene.events))):
-        row["pvalue_alone"], condensed = tester.test(*shifted).pvalue, shifted[0] @ condenser
-        if setting.buffer is not None:
-            own = attempt(
-                "shift test", lambda: shift_test(scene, given=tester.given, random_state=seed)
+@dataclass(frozen=True)
+class _Work:
+    """Workers get this once, and of each group only its `task`."""
+
+    setting: Setting
+    design: Design
+    estimator: Any
+    seed: int
+    cell_size: float | None
+    given: Given
+    tester: ShiftTester | None
+    condenser: Condenser | None
+    rows: CovariateRows | None
+
+    def task(self, survey: Survey) -> Events:
+        kept, none = survey.kept, survey.kept.take(np.arange(0), np.arange(0))
+        columns = [*filter(None, [survey.response]), *self.given.columns]
+        points = pd.DataFrame(kept.points[columns])
+        return replace(kept, points=points, dropped=none.dropped, given=np.full(len(points), None))
+
+    def __call__(self, kept: Events) -> _Result:
+        survey = Survey(kept, replace(self.setting, one_per_cell=False), self.design)
+        fit, tester, rows = (
+            Fit.default(survey, self.estimator, seed=self.seed),
+            self.tester,
+            self.rows,
+        )
+        # Any estimator may be passed in, and so any error may come out.
+        attempt = Attempts(Exception)
+        result = _Result({"n_events": survey.n_events}, attempt.reasons)
+        if own := attempt("fit", lambda: fit.gradients):
+            loadings, result.estimator = (
+                own.by_covariate(own.loadings).unstack(),
+                fit.learned.estimator,
             )
-            row["pvalue_alone"] = own.pvalue if own else np.nan
-    return (
-        row | {"reason": "; ".join([*attempt.reasons, *reasons]) or None},
-        reduction and fit.learned.estimator,
-        condensed,
+            result.row |= {f"{name} {column}": it for (name, column), it in loadings.items()}
+        scores = attempt(
+            "held-out score", lambda: held_out_scores({"": fit}, survey.held_out(self.cell_size), 1)
+        )
+        if scores is not None:
+            result.row |= scores.iloc[0][_SCORES[survey.mark is not None]].to_dict()
+        if (
+            tester
+            and self.condenser
+            and (evidence := attempt("shift test", lambda: tester.evidence(survey)))
+        ):
+            result.row["pvalue_alone"] = tester.pvalue(evidence)
+            result.statistics = self.condenser(evidence.both)
+            if self.setting.buffer is not None:
+                test = attempt(
+                    "shift test", lambda: shift_test(survey, given=self.given.names or None)
+                )
+                result.row["pvalue_alone"] = test.pvalue if test else np.nan
+        if rows and (
+            found := attempt(
+                "effects", lambda: effects_on(rows, survey, self.given.columns, _LEVEL)
+            )
+        ):
+            result.effects = found[0].table
+        return result
+
+
+def _effects_table(tables: dict[Any, pd.DataFrame | None], by: str) -> pd.DataFrame:
+    if not (found := {group: own for group, own in tables.items() if own is not None}):
+        return pd.DataFrame()
+    table = pd.concat(found, names=[by])
+    for scale in ("overall_", ""):
+        pvalues = table[f"{scale}pvalue"]
+        rates = pvalues.to_numpy(copy=True)
+        rates[pvalues.notna()] = qvalues(pvalues.dropna().to_numpy())
+        table.insert(table.columns.get_loc(f"{scale}pvalue") + 1, f"{scale}qvalue", rates)
+    return table
+
+
+def _with_joint_tests(
+    community: Community, tested: dict[Any, Array], surveys: dict[Any, Survey], work: _Work
+) -> Community:
+    table, survey, groups, tester = community.table, community._survey, list(tested), work.tester
+    assert tester and work.condenser
+    together = Together(list(tested.values()), table["n_events"][groups].to_numpy())
+    pvalue, pvalues = together.pvalues()
+    if len(groups) < FEWEST_GROUPS:
+        pvalues = table["pvalue_alone"][groups].fillna(1).to_numpy()
+    table.loc[groups, ["pvalue", "qvalue"]] = np.c_[pvalues, qvalues(pvalues, together.weights)]
+    function, strengths, chances = together.gradients(tester, work.condenser)
+    if not (names := [f"gradient {number + 1}" for number in range(len(strengths))]):
+        return replace(community, pvalue=pvalue)
+    design, window = survey.design, survey.design.encode(tester.lattice.places.values)
+    maps = BroadMaps(tester.shifts, (values := function(window)).T)
+    places = np.array([_niche(surveys[group], function, maps, work) for group in groups])
+    niches, lower, upper = (
+        pd.DataFrame(own, groups, names).reindex(table.index) for own in places.swapaxes(0, 1)
     )
+    return replace(
+        community,
+        pvalue=pvalue,
+        gradients=mapped_layers(survey.domain, design, function, names),
+        gradient_pvalues=pd.Series(chances, names),
+        correlations=pd.DataFrame(
+            correlations(design, window, values)[0], pd.Index(design.classes, name="layer"), names
+        ),
+        niches=niches,
+        niche_lower=lower,
+        niche_upper=upper,
+        _strengths=strengths,
+    )
+
+
+def _niche(survey: Survey, function: RowFunction, maps: BroadMaps, work: _Work) -> Array:
+    """A group's place on each gradient, and its limits. For a response, that is its slope."""
+    observed = Observed.of(survey, maps.shifts.lattice, work.given.columns).merged()
+    plain, events = observed.plain(), survey.events
+    sums = maps.sums(observed.by_cell(plain.residuals)) / plain.weights.sum()
+    reach = ndtri(1 - ALPHA / 2) * np.sqrt((sums[1:] ** 2).mean(axis=0))
+    place = sums[0]
+    if survey.response is None and survey.is_even:
+        place = np.average(function(survey.design.encode(events.values)), 0, events.counts)
+    return np.array([place, place - reach, place + reach])

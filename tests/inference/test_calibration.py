@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from builders import plot_layers, preferring, uniform_points
 from scipy.stats import t as student
+from statsmodels.stats.multitest import multipletests
 
 import spatialsdr as sdr
 from spatialsdr.inference.scores import gain
-from spatialsdr.inference.shift import ShiftTester
-from spatialsdr.inference.together import Together
+from spatialsdr.inference.shift_test import ShiftTester
+from spatialsdr.inference.together import Together, qvalues
 
 
 def test_gain_is_the_log_of_the_relative_intensity_at_the_events():
@@ -33,8 +34,8 @@ def test_eight_equal_blocks_give_students_interval():
 
 def test_the_best_of_several_statistics_is_still_an_exact_test():
     tester = ShiftTester(sdr.SpatialScene(uniform_points(50), plot_layers())._survey, 99, 0)
-    statistics, kept = np.random.default_rng(0).normal(size=(100, 6)), np.ones(100, bool)
-    pvalues = [tester.test(np.roll(statistics, -row, axis=0), kept).pvalue for row in range(100)]
+    statistics = np.random.default_rng(0).normal(size=(100, 6))
+    pvalues = [tester.ranks(np.roll(statistics, -row, axis=0))[0] for row in range(100)]
     np.testing.assert_allclose(np.sort(pvalues), np.arange(1, 101) / 100, atol=0.011)
 
 
@@ -47,8 +48,21 @@ def test_an_idle_group_is_not_flattered(flattery):
             statistics = statistics[0] + 0.2 * statistics
         else:
             statistics[1:, 0, 0] += 5
-        rejected.append(Together(list(statistics)).pvalues()[1][0] <= 0.05)
+        rejected.append(Together(list(statistics), np.full(12, 200)).pvalues()[1][0] <= 0.05)
     assert np.mean(rejected) <= 0.08
+
+
+def test_qvalues_are_benjamini_and_hochbergs_times_the_idle_share():
+    pvalues = np.r_[np.linspace(1e-4, 0.02, 30), np.linspace(0.1, 1, 10)]
+    idle = (1 + (pvalues > 0.5).sum()) / 20
+    expected = np.maximum(idle * multipletests(pvalues, method="fdr_bh")[1], pvalues)
+    np.testing.assert_allclose(qvalues(pvalues), expected)
+
+
+def test_light_idle_groups_hardly_dilute_the_heavy_ones():
+    pvalues, idle = np.linspace(0.002, 0.04, 20), np.linspace(0.01, 1, 100)
+    both, weights = np.r_[pvalues, idle], np.repeat([0.9, 0.02], [20, 100])
+    assert (qvalues(both, weights)[:20] <= 0.05).all() and not (qvalues(both) <= 0.05).any()
 
 
 def test_the_intensity_adds_up_to_the_events():

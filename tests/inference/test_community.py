@@ -124,3 +124,56 @@ def test_gradients_after_a_given_layer_are_what_it_leaves_of_the_others():
     assert (gradient.mean(), gradient.std()) == pytest.approx((0, 1), abs=0.03)
     assert np.corrcoef(gradient.ravel(), own.ravel())[0, 1] > 0.95
     assert result.niches["gradient 1"][0] < -0.5 < 0.5 < result.niches["gradient 1"][1]
+
+
+def forest_of(log_intensities, count=250):
+    layers = plot_layers("abcd")
+    tables = [
+        pd.DataFrame(preferring(layers, own, count, at), columns=["x", "y"]).assign(sp=f"s{at:02}")
+        for at, own in enumerate(log_intensities)
+    ]
+    return sdr.SpatialScene(pd.concat(tables, ignore_index=True), layers)
+
+
+@pytest.fixture(scope="module")
+def two_gradients():
+    turns = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    scene = forest_of([lambda v, t=t: np.cos(t) * v.a + 0.6 * np.sin(t) * v.b for t in turns])
+    return scene, sdr.fit_each(scene, "sp", n_shifts=999)
+
+
+def test_the_number_of_gradients_is_found(two_gradients):
+    one, none = (
+        sdr.fit_each(
+            forest_of([lambda v, s=s, k=k: k * s * v.a for s in [1, -1] * 6]), "sp", n_shifts=499
+        )
+        for k in (0.7, 0)
+    )
+    assert (two_gradients[1].n_gradients, one.n_gradients, none.n_gradients) == (2, 1, 0)
+    assert none.gradients is None and "None stands out" in none.summary()
+    assert one.summary().startswith("What are the gradients? Gradient 1 goes with high a (r = ")
+    assert (one.niche_lower.iloc[::2] > 0).all(axis=None) and (one.niche_upper.iloc[1::2] < 0).all(
+        axis=None
+    )
+    with pytest.raises(ValueError, match="none passed"):
+        none.habitats(3)
+
+
+def test_each_species_effects_are_those_that_it_gets_alone(two_gradients):
+    scene, result = two_gradients
+    alone = sdr.effects(scene.subset("sp == 's03'")).table
+    pd.testing.assert_frame_equal(result.effects.loc["s03"][alone.columns], alone)
+    assert (result.effects["qvalue"] >= result.effects["pvalue"]).all()
+    labels = sdr.plot.community_effects(result).axes[0].get_yticklabels()
+    order = result.niches["gradient 1"].sort_values(ascending=False).index
+    assert [label.get_text() for label in labels] == list(order)
+
+
+def test_habitats_part_the_gradients_in_order(two_gradients):
+    result = two_gradients[1]
+    xy = result.gradients.grid.centres()
+    values, classes = result.gradients.at(xy), result.habitats(4).at(xy)["habitat"]
+    means = values.groupby(classes, observed=True).mean()
+    assert list(means.index) == [f"habitat {n}" for n in (1, 2, 3, 4)]
+    assert means["gradient 1"].is_monotonic_increasing
+    assert (values - means.loc[classes].to_numpy()).var().sum() < 0.45 * values.var().sum()

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import spatialsdr as sdr
 from spatialsdr import simulate
-from spatialsdr.inference.lattice import Lattice
+from spatialsdr.inference.shifts import Shifts
 from spatialsdr.reduction.field.prior import FieldPrior
 from spatialsdr.reduction.field.regression import FieldRegression, Tally
 
@@ -29,7 +29,7 @@ def test_the_mode_and_its_curvature_equal_those_of_dense_algebra():
     generator, cells = np.random.default_rng(0), np.arange(96) // 2
     X, dummies = np.array([np.ones(96), generator.normal(size=96)]), np.full(96, 20.0)
     events = generator.poisson(3 * np.exp(0.5 * X[1] + generator.normal(size=48)[cells]))
-    fit = FieldRegression.fit(Tally(events, dummies, X, cells, (6, 8)))
+    fit = FieldRegression.fit(Tally(events, events + dummies, X, cells, (6, 8)))
     design, precision = np.hstack([X.T, np.eye(48)[cells]]), np.diag([1e-4, 0.25, *[0] * 48])
     precision[2:, 2:] = np.linalg.inv(FieldPrior(fit.root**2).covariance(np.arange(48)))
 
@@ -48,12 +48,15 @@ def test_the_mode_and_its_curvature_equal_those_of_dense_algebra():
 def test_shifted_sums_equal_moving_the_points():
     layers = simulate.gaussian_fields(1, shape=(64, 64))
     xy = simulate.thomas(300)
-    lattice = Lattice.of(sdr.SpatialScene(xy, layers)._survey)
-    spectra, shifts = lattice.spectra(lattice.values, mirrored=True), lattice.draw(19, 0)
-    [sums] = lattice.shifted_sums(lattice.counts(xy), spectra, shifts)
-    for row, column, total in zip(*np.unravel_index(shifts, lattice.torus), sums, strict=True):
-        x, y = (xy + np.array([column, -row]) / 64).T
-        moved = np.column_stack([x % 1, 1 - np.abs(1 - y % 2)])
+    shifts = Shifts.of(sdr.SpatialScene(xy, layers)._survey, 19)
+    lattice, [torus] = shifts.lattice, shifts.tori
+    counts = lattice.by_cell(lattice.cells_at(xy), None)
+    [sums] = shifts.sums(counts, shifts.spectra(lattice.places.values)).T
+    moves = np.unravel_index(shifts.places[0], torus.shape)
+    for row, column, total in zip(*moves, sums, strict=True):
+        moved = xy + np.array([column, -row]) / 64
+        is_mirrored = [torus.reflects_across, not torus.reflects_across]
+        moved = np.where(is_mirrored, 1 - np.abs(1 - moved % 2), moved % 1)
         assert total == pytest.approx(layers.at(moved)["X1"].sum(), abs=0.01)
 
 
@@ -92,7 +95,8 @@ def test_counts_units_and_skew_change_nothing():
     skewed = {name: 5 + np.exp(2 * smooth(seed)) for seed, name in enumerate("abc")}
     one = sdr.SpatialScene(counted, sdr.Covariates.from_arrays(skewed, PLOT), count="n")
     other = sdr.SpatialScene(np.repeat(xy, counted["n"], axis=0), plot_layers())
-    np.testing.assert_allclose(sdr.shift_test(one).table, sdr.shift_test(other).table, atol=0.02)
+    tables = (sdr.shift_test(scene).table.select_dtypes(float) for scene in (one, other))
+    np.testing.assert_allclose(*tables, atol=0.02)
 
 
 @pytest.mark.parametrize("option", ["bias", "target_group"])
@@ -106,7 +110,8 @@ def test_uneven_effort_is_no_habitat(option):
     assert sdr.shift_test(sdr.SpatialScene(xy, layers)).pvalue < 0.01
     scene = sdr.SpatialScene(xy, layers, **{option: effort})
     assert sdr.shift_test(scene).pvalue > 0.05
-    assert sdr.effects(scene).table["ratio"]["a"] == pytest.approx(1, abs=0.15)
+    ratios = sdr.effects(scene).table.loc["a", ["overall", "ratio"]].tolist()
+    assert ratios == pytest.approx([1, 1], abs=0.15)
 
 
 def test_even_events_on_the_globe_do_not_follow_latitude():
@@ -116,7 +121,8 @@ def test_even_events_on_the_globe_do_not_follow_latitude():
     scene = sdr.SpatialScene(
         simulate.poisson(3000, sdr.derive.transform(layers, np.ones_like)), layers
     )
-    assert sdr.effects(scene).table["ratio"]["a"] == pytest.approx(1, abs=0.06)
+    row = sdr.effects(scene).table.loc["a"]
+    assert row["overall"] == pytest.approx(1, abs=0.06) and row["lower"] < 1 < row["upper"]
 
 
 def test_a_layer_that_only_follows_the_driver_fails_once_that_is_given():
@@ -171,10 +177,16 @@ def test_effects_of_even_events_equal_a_poisson_regression():
     plain = sm.GLM(counts.ravel(), X, sm.families.Poisson()).fit()
     result = sdr.effects(sdr.SpatialScene(xy, layers))
     expected = np.exp(np.column_stack([plain.params, plain.conf_int()])[1:])
-    np.testing.assert_allclose(result.table[["ratio", "lower", "upper"]], expected, rtol=0.025)
+    np.testing.assert_allclose(result.table[["ratio", "lower", "upper"]][:2], expected, rtol=0.025)
     assert result.table["deviation"]["m"] == pytest.approx(40, rel=1e-3)
     labels = [label.get_text() for label in sdr.plot.effects(result).get_yticklabels()]
-    assert labels == ["m, + 40", "cover=heath, against wood"]
+    assert labels == ["m, + 40", "cover=heath", "cover=wood"]
+    alone = sm.GLM(counts.ravel(), X[:, :2], sm.families.Poisson()).fit()
+    overall = result.table.loc["m", ["overall", "overall_lower", "overall_upper"]].astype(float)
+    assert np.log(overall.iloc[0]) == pytest.approx(alone.params[1], abs=0.01)
+    assert overall.iloc[1] < np.exp(alone.conf_int()[1, 0]) + 0.01 < overall.iloc[2]
+    on_heath = counts[cover == "heath"].sum() / 3000
+    assert result.table["overall"]["cover=heath"] == pytest.approx(on_heath / X[:, 2].mean())
 
 
 def test_effects_are_not_blurred_on_layers_finer_than_the_lattice():

@@ -6,7 +6,7 @@ import pyproj
 import pytest
 
 import spatialsdr as sdr
-from spatialsdr.io.standards import census_statuses
+from spatialsdr.io.standards import statuses_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::spatialsdr.DataWarning")
 
@@ -79,7 +79,7 @@ def test_counts_of_a_target_group(column, count, west):
 
 def test_statuses_of_a_census():
     words = pd.Series(["AR", " Alive", "stem_dead", "d", "M", "prior", "NULL", None], name="status")
-    assert census_statuses(words).fillna("").tolist() == [
+    assert statuses_of({"status": words}).fillna("").tolist() == [
         *("living", "living", "gone stem", "dead", "missing", "not yet recruited", "", "")
     ]
     stems = {"gx": 1, "gy": 2, "status": ["AS", None, "D"], "DFstatus": ["?", "dead", "odd"]}

@@ -191,7 +191,8 @@ def test_a_run_removes_the_last_runs_files_and_no_others():
         Path("out", side).write_text("stale")
     fitted().save("u.sdr")
     assert run("predict u.sdr layers --overwrite --out out") == 0
-    maps = {f"{name}.tif" for name in ("predictors", "intensity", "suitability", "extrapolation")}
+    names = "predictors intensity suitability suitable uncertainty extrapolation novelty"
+    maps = {f"{name}.tif" for name in names.split()} | {"novelty.tif.aux.xml"}
     assert set(contents("out", hidden=True)) == maps | set(mine)
     assert not Path("out/predictors").exists()
     Path("out/groups.csv").write_text("herd,size\n1,40\n")

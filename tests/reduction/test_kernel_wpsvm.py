@@ -143,7 +143,9 @@ def test_left_out_fits_equal_refits_without_the_row():
         _, part = ridge_solution(kernel, X, y, costs * (np.arange(30) != row), 0.05 * factor)
         return features[row] @ part + features[~y].mean(axis=0) @ (whole - part)
 
-    found = Regression(kernel, X, y, np.zeros(30, bool), 0.05).left_out_fits(np.array([1.0, 6]))
+    found = Regression(kernel, X, y, np.zeros(30, bool), 0.05, np.ones(30)).left_out_fits(
+        np.array([1.0, 6])
+    )
     np.testing.assert_allclose(found, [[left_out(i, f) for f in (1, 6)] for i in range(30)], 1e-8)
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..._types import Array
+from ...modelling.ceiling import Ceiling, Effort
 from ...modelling.cleaning import Cleaning, Pooling, Rounding
 from ...modelling.design import Design
 from ...modelling.gradients import Gradients
@@ -29,6 +30,8 @@ PARTS: dict[str, type] = {
     "gradients": Gradients,
     "surface": Surface,
     "response": Response,
+    "ceiling": Ceiling,
+    "effort": Effort,
     "predictors": Predictors,
     "columns": Columns,
     "curves": Curves,

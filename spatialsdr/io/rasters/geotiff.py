@@ -1,6 +1,8 @@
 """Layers as a GeoTIFF, with their classes' names where GDAL looks for them."""
 
 import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import SubElement
@@ -10,7 +12,9 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
-from ...spatial.geometry.grid import TILE
+from ..._types import Array
+from ...modelling.mapping import MappedSource
+from ...spatial.geometry.grid import TILE, Grid
 from ...spatial.layers.covariates import Covariates
 from ..staging import IncompleteError
 from .files import gdal_settings
@@ -20,8 +24,31 @@ _INTEGER, _REAL, _TEXT = 0, 1, 2
 _NAME, _VALUE = 2, 5
 
 
-def create_geotiff(layers: Covariates, path: Path) -> None:
+def create_geotiffs(layers: Covariates, files: Mapping[Path, list[str]]) -> None:
+    """A file of the named layers for each path, from one pass over them all."""
     grid = layers.grid
+    try:
+        with gdal_settings(), ExitStack() as stack:
+            writers = [
+                stack.enter_context(_writer(layers.select(names), grid, path))
+                for path, names in files.items()
+            ]
+            for span in grid.blocks(len(layers)):
+                block = grid.part(*span)
+                values = layers.values_on(block).reshape(-1, *block.shape)
+                for write, names in zip(writers, files.values(), strict=True):
+                    write(
+                        values[[layers.names.index(name) for name in names]],
+                        Window.from_slices(*span),
+                    )
+    except (RasterioError, ElementTree.ParseError):
+        raise IncompleteError from None
+
+
+@contextmanager
+def _writer(
+    layers: Covariates, grid: Grid, path: Path
+) -> Iterator[Callable[[Array, Window], None]]:
     classes = {
         layers.names.index(name): _classes(layers.select(name)) for name in layers.categorical
     }
@@ -45,25 +72,24 @@ def create_geotiff(layers: Covariates, path: Path) -> None:
         "predictor": 3,
         "bigtiff": "if_safer",
     }
-    checksums = []
-    try:
-        with gdal_settings(), rasterio.open(path, "w", **profile) as dataset:
-            dataset.descriptions = tuple(layers.names)
-            dataset.units = tuple(layer.unit or "" for layer in layers.layers.values())
-            for span in grid.blocks(len(layers)):
-                block, window = grid.part(*span), Window.from_slices(*span)
-                values = layers.values_on(block).reshape(-1, *block.shape).astype(dtype, "C")
-                dataset.write(values, window=window)
-                checksums.append((window, _checksum(values)))
-        _add_class_names(Path(f"{path}.aux.xml"), classes)
-        # GDAL writes the last tiles as it closes the file, and is silent if that fails.
-        with gdal_settings(), rasterio.open(path) as dataset:
-            if bool(dataset.crs) != bool(grid.crs) or any(
-                _checksum(dataset.read(window=window)) != crc for window, crc in checksums
-            ):
-                raise IncompleteError
-    except (RasterioError, ElementTree.ParseError):
-        raise IncompleteError from None
+    checksums = list[tuple[Window, int]]()
+
+    def write(values: Array, window: Window) -> None:
+        values = values.astype(dtype, "C")
+        dataset.write(values, window=window)
+        checksums.append((window, _checksum(values)))
+
+    with rasterio.open(path, "w", **profile) as dataset:
+        dataset.descriptions = tuple(layers.names)
+        dataset.units = tuple(layer.unit or "" for layer in layers.layers.values())
+        yield write
+    _add_class_names(Path(f"{path}.aux.xml"), classes)
+    # GDAL writes the last tiles as it closes the file, and is silent if that fails.
+    with rasterio.open(path) as dataset:
+        if bool(dataset.crs) != bool(grid.crs) or any(
+            _checksum(dataset.read(window=window)) != crc for window, crc in checksums
+        ):
+            raise IncompleteError
 
 
 def _checksum(values: np.ndarray) -> int:
@@ -75,7 +101,8 @@ def _classes(single: Covariates) -> dict[float, str]:
     """A name for each code that the layer names or holds, so that it reads back as classes."""
     [layer] = single.layers.values()
     codes, grid = set(layer.classes or ()), layer.grid
-    for span in grid.blocks(1):
+    # A model's maps name all their codes, and are costly to go through.
+    for span in () if isinstance(layer.source, MappedSource) else grid.blocks(1):
         values = single.values_on(grid.part(*span))
         codes.update(np.unique(values[~np.isnan(values)]).tolist())
     return {float(code): layer.class_name(code) for code in sorted(codes)}

@@ -68,10 +68,16 @@ def rows_with_values(
     layers: Iterable[str] | None,
     categorical: Iterable[str],
     nodata: Nodata,
+    outcome: str | None = None,
 ) -> tuple[dict[str, Events], ClassNames, CRS | None]:
     """The complete rows of the events' table and the others, of which the next names the layers."""
     tables = {label: table.rename(columns=str) for label, table in tables.items()}
-    events, background, *_ = tables.values()
+    events, background, *_ = *tables.values(), *tables.values()
+    if outcome is not None:
+        require_column(events, outcome)
+        if layers is not None and outcome in (layers := list(layers)):
+            raise ValueError(f"{outcome!r} is the outcome, so it cannot be a layer.")
+        background = events.drop(columns=outcome)
     names = layer_columns(events, background) if layers is None else list(layers)
     for name in categorical:
         require_column(background, name)
@@ -122,6 +128,8 @@ def coordinates_of(table: pd.DataFrame) -> tuple[Array, CRS | None]:
 
 
 def _is_label(column: pd.Series, of_events: pd.Series | None) -> bool:
+    if column.dtype.kind == "f" and (column.iloc[:100] % 1).nunique() > 1:
+        return False
     own = column.dropna()
     other = own[:0] if of_events is None or of_events.ndim > 1 else of_events.dropna()
     if own.empty:

@@ -1,11 +1,11 @@
-"""Logistic regression of events against dummies, with a hidden field on thousands of cells."""
+"""Logistic or linear regression with a hidden field on thousands of cells."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ..._types import Array
 from .prior import FieldPrior, to_cells, to_waves
@@ -17,16 +17,19 @@ _MOST_STEPS, _MOST_ROUNDS = 50, 60
 
 @dataclass(frozen=True)
 class Tally:
-    """Rows of `events` and `dummies` (weights), each in a flat cell of a field of some `shape`.
+    """Rows of `events` among `trials`, each in a flat cell of a field of some `shape`.
 
-    `X` is (columns, rows), and its first column is all ones.
+    `X` is (columns, rows), and its first column is all ones. For a mark, `events` is the sum of
+    a measurement of unit variance over the trials.
     """
 
     events: Array
-    dummies: Array
+    trials: Array
     X: Array
     cells: Array
     shape: tuple[int, int]
+    offset: Array | float = 0.0
+    is_mark: bool = False
 
     @cached_property
     def _summing(self) -> sparse.csr_array:
@@ -49,13 +52,17 @@ class FieldRegression:
     waves: Array
 
     @classmethod
+    def without_field(cls, tally: Tally) -> "FieldRegression":
+        none, slopes = np.zeros(tally.shape), np.zeros(len(tally.X))
+        share = tally.events.sum() / tally.trials.sum()
+        slopes[0] = (share if tally.is_mark else logit(share)) - np.mean(tally.offset)
+        plain = cls(tally, none, slopes, none)
+        return plain._optimized(0.01) if len(slopes) > 1 or np.any(tally.offset) else plain
+
+    @classmethod
     def fit(cls, tally: Tally, aspect: float = 1.0) -> "FieldRegression":
         """The posterior mode, with the field's prior taken from what the columns leave over."""
-        none, slopes = np.zeros(tally.shape), np.zeros(len(tally.X))
-        slopes[0] = np.log(tally.events.sum() / tally.dummies.sum())
-        plain = cls(tally, none, slopes, none)
-        if len(slopes) > 1:
-            plain = plain._optimized(1.0)
+        plain = cls.without_field(tally)
         excess, noise = tally.mapped(np.array([plain.residuals, plain.weights]))
         prior = FieldPrior.estimate(excess, noise, aspect)
         return replace(plain, root=np.sqrt(prior.spectrum))._optimized(0.01)
@@ -67,11 +74,13 @@ class FieldRegression:
     @cached_property
     def residuals(self) -> Array:
         """Events less those expected, in which a clump counts about once."""
-        return self.tally.events - self._trials * self._chance
+        return self.tally.events - self.tally.trials * self._mean
 
     @cached_property
     def weights(self) -> Array:
-        return self._trials * self._chance * (1 - self._chance)
+        if self.tally.is_mark:
+            return self.tally.trials
+        return self.tally.trials * self._mean * (1 - self._mean)
 
     def sensitivity(self) -> tuple[Array, Array]:
         """The slopes' covariance by Laplace's method, and how the residuals fall as each rises."""
@@ -82,16 +91,12 @@ class FieldRegression:
         return np.linalg.inv((information + information.T) / 2), falls
 
     @cached_property
-    def _trials(self) -> Array:
-        return self.tally.events + self.tally.dummies
-
-    @cached_property
     def _log_odds(self) -> Array:
-        return self.slopes @ self.tally.X + self.field.ravel()[self.tally.cells]
+        return self.slopes @ self.tally.X + self.field.ravel()[self.tally.cells] + self.tally.offset
 
     @cached_property
-    def _chance(self) -> Array:
-        return expit(self._log_odds)
+    def _mean(self) -> Array:
+        return self._log_odds if self.tally.is_mark else expit(self._log_odds)
 
     @property
     def _precision(self) -> Array:
@@ -100,7 +105,8 @@ class FieldRegression:
     @cached_property
     def _objective(self) -> float:
         with np.errstate(divide="ignore", invalid="ignore"):
-            fit = self.tally.events @ self._log_odds + self._trials @ np.log1p(-self._chance)
+            rest = -(self._mean**2) / 2 if self.tally.is_mark else np.log1p(-self._mean)
+        fit = self.tally.events @ self._log_odds + self.tally.trials @ rest
         return float(fit - ((self.waves**2).sum() + self._precision @ self.slopes**2) / 2)
 
     @cached_property
@@ -159,6 +165,8 @@ class FieldRegression:
             np.linalg.cholesky(X * self.weights @ X.T + np.diag(self._precision))
         )
         pull = inverse @ (X @ self.residuals - self._precision * self.slopes)
+        if not self.root.any():
+            return inverse.T @ pull, self.waves, float(pull @ pull)
         # The slopes are solved for exactly, which leaves a system in the waves alone.
         hidden = inverse @ self._coupling.reshape(len(X), -1)
         gradient = self.root * to_waves(self.tally.mapped(self.residuals)) - self.waves

@@ -1,7 +1,7 @@
 """The estimator, and the order of its steps."""
 
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from ..base import Needs
 from ..linear import PlacedReducer
 from ..links.smooth import Link
 from ..moments import directional_matrix
+from ..predictors import Predictors
 from .fitting import Candidate, orthonormal
 from .logistic import squares_of
 from .search import Table
@@ -24,6 +25,8 @@ from .search import Table
 MOST_COMPONENTS = 6
 # A refit from a start adds or drops at most this many covariates.
 _WARM_CHANGES = 2
+# In log odds. Further dummies will not overturn such a lead of one set of covariates.
+_CLEAR_LEAD = 2.0
 
 
 class IndexModel(PlacedReducer):
@@ -94,6 +97,32 @@ class IndexModel(PlacedReducer):
         check_is_fitted(self, "link_")
         return self.link_(np.asarray(self.transform(X))) + self._level
 
+    def reweighted(
+        self, X: Array, y: Array, copies: Array, *, coordinates: Array | None, **_: Any
+    ) -> list[Predictors] | None:
+        """The predictors if each row were there (resamples, n) times, by one Newton step.
+
+        Every covariate may move, whether or not it was kept, which allows for the choice.
+        """
+        mean, inverse_scale, correlation = standardization(X)
+        if not self.n_components_ or not inverse_scale[self.support_].all():
+            return None
+        varies, own = np.flatnonzero(inverse_scale), self.predictors_
+        standard, scales = (
+            (X - mean)[:, varies] * inverse_scale[varies],
+            inverse_scale[varies, None],
+        )
+        table = Table.of(standard, correlation[np.ix_(varies, varies)], y == 1, coordinates)
+        fit = table.continued(np.flatnonzero(self.support_[varies]), own.weights[varies] / scales)
+        every = table.search.everything
+        directions = every.whitened(table.search.correlation, table.search.loadings(fit))
+        moved = replace(fit, subset=every, directions=directions).reweighted(
+            table.sources, y, copies
+        )
+        weights = np.zeros((len(moved), *own.weights.shape))
+        weights[:, varies] = [scales * every.loadings(it, len(varies)) for it in moved]
+        return [replace(own, weights=it) for it in weights]
+
     def _fit(self, X: Array, is_event: Array) -> None:
         require_count("n_components", self.n_components, most=MOST_COMPONENTS)
         super()._fit(X, is_event)
@@ -144,17 +173,22 @@ class IndexModel(PlacedReducer):
 def _cold_fit(few: Table, whole: Table, n_components: int, select: bool) -> Candidate:
     """Search widely on a few rows, and let all of them decide between the best answers."""
     dense, search = _dense_fit(few, n_components), whole.search
-    fits = [whole.continued(np.array(dense.subset.columns), few.search.loadings(dense))]
+    found = [dense]
     if select and dense.subset.rank > n_components:
-        found = few.search.sparse(dense)
-        sparse = search.moved(
-            fits[0], search.subset(found.subset.columns), few.search.loadings(found)
+        found.append(few.search.sparse(dense))
+    merits = np.array([few.search.merit(fit) for fit in found])
+    if few.likelihood.y.sum() == whole.likelihood.y.sum() and np.ptp(merits) > _CLEAR_LEAD:
+        found = [found[merits.argmax()]]
+    fits = [whole.continued(np.array(found[0].subset.columns), few.search.loadings(found[0]))]
+    if len(found) > 1:
+        subset = search.subset(found[1].subset.columns)
+        fits.append(
+            search.stepwise(search.moved(fits[0], subset, few.search.loadings(found[1])), set())
         )
-        fits.append(search.stepwise(sparse, set()))
         # With many columns, a sparse answer can be the better start for the dense one too.
         if subspace_distance(search.loadings(fits[0]), search.loadings(fits[1])) > 0.7:
             fits.append(search.moved(fits[1], search.everything))
-    return max(fits, key=search.merit).optimized(tolerance=1e-3)
+    return max(fits, key=search.merit).optimized(tolerance=0.01)
 
 
 def _dense_fit(table: Table, n_components: int) -> Candidate:

@@ -148,6 +148,17 @@ class Candidate:
             current = better
         return current
 
+    def reweighted(self, sources: Array, y: Array, copies: Array) -> list[Array]:
+        """The directions one step on, if each trial were there (resamples, n) times.
+
+        A trial has an outcome `y`, and lies in the row that `sources` names.
+        """
+        likelihood = self.likelihood
+        chances = (likelihood.y - self.misfit[0]) / likelihood.trials
+        pulls = (copies - 1) * (y - chances[sources]) @ self._slopes.T[sources]
+        steps = np.linalg.solve(self._system[2], pulls.T / likelihood.dispersion).T
+        return [self._moved(step, 0 * self.offsets).directions for step in steps]
+
     def added_value(self, extra: Array) -> Array:
         """A score statistic for each group of (groups, terms, n) further terms of the log odds."""
         groups, terms, _ = extra.shape

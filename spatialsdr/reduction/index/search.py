@@ -117,12 +117,16 @@ class Search:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows in the order of their `squares` of the field; without positions, all are in one."""
+    """Rows in the order of their `squares` of the field; without positions, all are in one.
+
+    `sources` says which of them each of the rows given has joined.
+    """
 
     search: Search
     likelihood: Likelihood
     squares: Array
     shape: tuple[int, int] | None
+    sources: Array
 
     @classmethod
     def of(
@@ -139,7 +143,9 @@ class Table:
         rows = order[starts][by_square]
         likelihood = Likelihood(events[by_square], trials[by_square], HiddenField.none(len(rows)))
         search = Search(np.ascontiguousarray(standard[rows].T), correlation)
-        return cls(search, likelihood, squares[rows], shape)
+        sources = np.empty(len(order), dtype=np.intp)
+        sources[order] = np.repeat(np.argsort(by_square), trials.astype(np.intp))
+        return cls(search, likelihood, squares[rows], shape, sources)
 
     def with_clumping(self, pilot: Candidate) -> Candidate:
         """The fit again, beside a hidden field for what it left unexplained."""

@@ -24,11 +24,15 @@ class RisingLink:
     width = 1
 
     @classmethod
-    def fit(cls, events: Array, dummies: Array) -> "RisingLink":
+    def fit(cls, events: Array, dummies: Array, sizes: Array | None = None) -> "RisingLink":
+        """`sizes` say how many dummies each stands for."""
         both = np.concatenate([events, dummies])
         low, high = rounded_out(both.min() - 0.01, both.max() + 0.01, _END_STEP)
         found, edges = np.histogram(events, _BINS, (low, high))
-        scores, trials = (edges[1:] + edges[:-1]) / 2, np.histogram(both, edges)[0]
+        scores, trials = (
+            (edges[1:] + edges[:-1]) / 2,
+            found + np.histogram(dummies, edges, weights=sizes)[0],
+        )
         knots = np.linspace(low, high, _PIECES + 1)
 
         def ramps(values: Array) -> Array:
@@ -44,7 +48,7 @@ class RisingLink:
             value = trials @ np.logaddexp(0, odds) - found @ odds + parameters[1:] @ pull / 2
             return value, np.concatenate([[errors.sum()], errors @ basis * slopes + pull])
 
-        start = np.concatenate([[np.log(len(events) / len(dummies))], np.zeros(_PIECES)])
+        start = np.concatenate([[np.log(len(events) / (trials - found).sum())], np.zeros(_PIECES)])
         bounds = [(None, None), *[(-8, 3)] * _PIECES]
         best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-12).x
         return cls(knots, best[0] - start[0] + ramps(knots) @ np.exp(best[1:]))

@@ -39,7 +39,7 @@ class KernelWPSVM(Reducer):
         Stretch the covariates whose trend or curvature stands out from the others', so that
         many idle covariates do not hide a few that matter.
     n_landmarks : int or None, default=256
-        Most landmarks. Each is the mean of six like dummies, and never an event. None uses
+        Most landmarks. Each is the mean of five like dummies, and never an event. None uses
         the exact Gaussian kernel matrix, which takes at most 5,000 rows and cannot be saved.
     cost, weights, n_weights, class_weight, normalize
         Gaussian only. As in `WPSVM`, but by default the cost is 20 and the normals keep
@@ -67,7 +67,8 @@ class KernelWPSVM(Reducer):
     n_components_ : int
         Number of predictors: at most the number of nonzero eigenvalues. Each has zero mean
         and unit variance over the rows used, and events score above dummies on average.
-        The Laplace kernel uses up to 10,000 events, and 3,000 dummies or two for each event.
+        The Laplace kernel uses up to 10,000 events, and 2,000 dummies or two for each event,
+        most of them where events are.
     n_basis_ : int
         Number of features used.
     bandwidth_ : float
@@ -151,7 +152,7 @@ class KernelWPSVM(Reducer):
         return self._learn(X, y, is_window=is_window)
 
     def reweighted(
-        self, X: Array, y: Array, copies: Array, *, is_window: Array
+        self, X: Array, y: Array, copies: Array, *, is_window: Array, **_: Any
     ) -> list[Predictors] | None:
         """SP1 if each row were there (resamples, n) times; None if only a refit can tell."""
         if isinstance(self._machine, GaussianMachine):

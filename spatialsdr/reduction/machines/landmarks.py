@@ -3,13 +3,13 @@
 import numpy as np
 
 from ..._types import Array
-from ..algebra.rows import distinct_rows, draw_rows
+from ..algebra.rows import distinct_rows, draw_rows, sorted_copies
 from ..predictors import distances
 
 # A landmark is the mean of so many dummies, since a target group's are somebody's records too.
-_BLENDED = 6
-# The share of landmarks that go where a first fit is high, and how strongly they do.
-_GUIDED, _PULL = 0.8, 1.75
+_BLENDED = 5
+# Guided rows are drawn in proportion to exp(pull × guide), but for a share that is drawn evenly.
+_EVEN, _PULL = 0.25, 1.6
 
 
 def place_landmarks(
@@ -18,17 +18,19 @@ def place_landmarks(
     count: int,
     generator: np.random.Generator,
     guide: Array | None = None,
+    sizes: Array | None = None,
 ) -> Array:
     """At most `count` points among the dummies, denser where their standardised `guide` is high."""
     order = np.argsort(key)
     dummies, key = dummies[order], key[order]
-    distinct = np.sort(distinct_rows(dummies)[0])
-    if guide is None or len(distinct) <= count:
+    copies, starts = sorted_copies(dummies)
+    firsts = np.minimum.reduceat(copies, starts)
+    distinct = np.sort(firsts)
+    if guide is None or sizes is None:
         chosen = draw_rows(distinct, key, count, generator)
     else:
-        weights = np.exp(_PULL * guide[order][distinct].clip(max=10))
-        weights = _GUIDED * weights / weights.sum() + (1 - _GUIDED) / len(weights)
-        chosen = distinct[_systematic(weights, count, generator)]
+        sizes = np.add.reduceat(sizes[order][copies], starts)[np.argsort(firsts)]
+        chosen = distinct[guided_rows(guide[order][distinct], count, generator, sizes)[0]]
     apart = distances(dummies[chosen], dummies, "cityblock")
     # Rounding error must not choose between equally near rows.
     apart += 1e-9 * np.arange(len(dummies))
@@ -38,12 +40,21 @@ def place_landmarks(
     return landmarks[np.sort(distinct_rows(landmarks)[0])]
 
 
-def _systematic(weights: Array, count: int, generator: np.random.Generator) -> Array:
-    """So many different rows, evenly along their order, with chances that follow the weights."""
+def guided_rows(
+    guide: Array,
+    count: int,
+    generator: np.random.Generator,
+    sizes: Array | float = 1.0,
+) -> tuple[Array, Array]:
+    """At most so many rows, spread along their order, and the chance that each had."""
+    if len(guide) <= count:
+        return np.arange(len(guide)), np.ones(len(guide))
+    plain, pulled = sizes * np.ones(len(guide)), sizes * np.exp(_PULL * guide.clip(max=10))
+    weights = _EVEN * plain / plain.sum() + (1 - _EVEN) * pulled / pulled.sum()
     chances = count * weights
     while chances.max() > 1 + 1e-9:
         is_sure = chances >= 1
-        rest = (count - is_sure.sum()) / weights[~is_sure].sum()
-        chances = np.where(is_sure, 1, rest * weights)
+        chances = np.where(is_sure, 1, (count - is_sure.sum()) / weights[~is_sure].sum() * weights)
     marks = generator.random() + np.arange(count)
-    return np.searchsorted(np.cumsum(chances), marks).clip(max=len(weights) - 1)
+    rows = np.searchsorted(np.cumsum(chances), marks).clip(max=len(guide) - 1)
+    return rows, chances[rows]

@@ -14,6 +14,8 @@ from ..base import FLOATS, Needs
 from ..linear import LinearReducer
 from ..svm import solve_weighted_svms
 
+_COST, _GENTLE_COST, _FEW_VALUES = 100.0, 2.0, 12
+
 
 class PSVM(LinearReducer):
     """Principal support vector machine: the gradients that explain a measurement.
@@ -30,8 +32,9 @@ class PSVM(LinearReducer):
     ----------
     n_components : int, default=2
         Most predictors to return.
-    cost : float, default=100
-        λ, the price of the hinge loss.
+    cost : float or None, default=None
+        λ, the price of the hinge loss. None is 100, or 2 beside a covariate of few values, such as
+        a class. At a high cost the margins would rest on its values, and hide all other covariates.
     n_cutoffs : int, default=9
         The cutoffs are this many equally spaced quantiles, or fewer where those tie.
     class_weight : "balanced" or None, default="balanced"
@@ -63,7 +66,7 @@ class PSVM(LinearReducer):
         self,
         n_components: int = 2,
         *,
-        cost: float = 100.0,
+        cost: float | None = None,
         n_cutoffs: int = 9,
         class_weight: str | None = "balanced",
     ) -> None:
@@ -85,7 +88,9 @@ class PSVM(LinearReducer):
         whitened = whitening.apply(X)
         self.cutoffs_ = _cutoffs(response, require_count("n_cutoffs", self.n_cutoffs))
         # The weight one half treats both sides alike, and halves the cost.
-        cost = 2 * require_length("cost", self.cost)
+        counts = (len(np.unique(column)) for column in X[:: len(X) // 2000 + 1].T)
+        usual = _GENTLE_COST if any(1 < count <= _FEW_VALUES for count in counts) else _COST
+        cost = 2 * require_length("cost", usual if self.cost is None else self.cost)
         paths = [
             solve_weighted_svms(
                 whitened, response >= c, cost=cost, weights=[0.5], class_weight=self.class_weight

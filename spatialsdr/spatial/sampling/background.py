@@ -162,7 +162,12 @@ class Searched(Background):
     def _draw(self, count: int | None, method: str, seed: int, corners: bool) -> Places:
         if method == "pixels" and count is not None:
             raise ValueError(f"method='pixels' takes every cell, so n_dummies={count} has no use.")
-        places = self._pixels(seed) if count is None else self._pooled(count, method, seed)
+        if count is not None:
+            places = self._pooled(count, method, seed)
+        elif self.domain.grid.size <= FITTED_ROWS:
+            places = self.once(("pixels", seed), lambda: self._pixels(seed))
+        else:
+            places = self._pixels(seed)
         if not corners:
             return places
         xy, values = corner_dummies(self.domain)

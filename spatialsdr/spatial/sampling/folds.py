@@ -7,18 +7,24 @@ from typing import Any, ClassVar
 import geopandas as gpd
 import numpy as np
 import shapely
+from pyproj import CRS
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial import KDTree
 from sklearn.model_selection import BaseCrossValidator
 
 from ..._messages import require_length
 from ..._types import Array
 from ..domain import Domain
-from ..geometry.crs import METRES_PER_DEGREE, is_geographic
+from ..geometry.crs import METRES_PER_DEGREE, is_geographic, positions
 from ..layers.covariates import checked_coordinates
 from .background import Background
 
 _SQUARES = 50
 _MOST_POLYGONS = 1_000_000
 _FEWEST_EVENTS = 5
+#: With events at no more places than this, places are left out in place of squares.
+FEW_EVENTS = 25
+_FEWEST_PLACES, _MOST_FOLDS = 3, 8
 
 
 class ChessboardSplit(BaseCrossValidator):
@@ -144,12 +150,47 @@ class ChessboardSplit(BaseCrossValidator):
         if counts.min() >= self.min_events:
             return
         better = self.balanced(xy[rows])
-        remedy = f"Try cell_size={better.cell_size:g}." if better else "No cell size would help."
+        remedy = (
+            f"Try cell_size={better.cell_size:g}."
+            if better
+            else "They are too few, or at too few places."
+        )
         what = "points" if is_event is None else "events"
         raise ValueError(
             f"Each fold needs at least {self.min_events} {what}; "
             f"squares of {self.cell_size:g} give {counts.tolist()}. {remedy}"
         )
+
+
+class PlacesOut(ChessboardSplit):
+    """For few events: each fold holds out a place or a few, and a random part of the dummies.
+
+    Events within a quarter of a square of one another are one place.
+    """
+
+    def __init__(self, board: ChessboardSplit, events: Array, crs: CRS | None) -> None:
+        super().__init__(board.cell_size, board.origin, geographic=board.geographic)
+        self.crs, self.events = crs, positions(np.unique(events, axis=0), crs)
+        if len(self.events) < _FEWEST_PLACES:
+            raise ValueError(
+                f"Held-out scores need events at {_FEWEST_PLACES} places; got {len(self.events)}."
+            )
+        tree = linkage(self.events, "single")
+        apart = min(self.cell_size / 4, tree[1 - _FEWEST_PLACES, 2] * (1 - 1e-9))
+        self.places = fcluster(tree, apart, "distance") - 1
+        self.n_colors = min(int(self.places.max()) + 1, _MOST_FOLDS)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
+        folds = np.random.default_rng(0).permutation(len(X))
+        nearest = KDTree(self.events).query(positions(groups[y], self.crs))[1]
+        folds[y] = self.places[nearest]
+        for fold in range(self.n_colors):
+            is_out = folds % self.n_colors == fold
+            yield np.flatnonzero(~is_out), np.flatnonzero(is_out)
+
+
+def usual_side(window: Background) -> float:
+    return float(f"{np.sqrt(window.area / _SQUARES):.2g}")
 
 
 def scene_board(
@@ -160,9 +201,8 @@ def scene_board(
         raise ValueError(
             "This holds out or resamples squares of the map, so every table needs x and y."
         )
-    side = float(f"{np.sqrt(window.area / _SQUARES):.2g}") if cell_size is None else cell_size
     board = ChessboardSplit(
-        side,
+        usual_side(window) if cell_size is None else cell_size,
         window.corner,
         n_colors=n_colors,
         geographic=is_geographic(window.crs),

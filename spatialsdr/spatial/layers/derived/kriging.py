@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from scipy.interpolate import RectBivariateSpline
 from scipy.linalg import solve_triangular
 from scipy.spatial import KDTree
 from scipy.stats import skew
@@ -11,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern, WhiteKernel
 
+from ...._parallel import Remembering
 from ...._types import Array
 from ...geometry.crs import positions
 from ...geometry.grid import Grid, Span
@@ -21,6 +23,7 @@ _ONE_SYSTEM = 1000
 _PATCH, _AROUND_PATCH, _AROUND_PLACE = 200, 400, 24
 _FOR_COVARIANCE = 400
 _AT_ONCE = 2000
+_LEAST_STRIDE, _MOST_NODES = 3, 1_000_000
 # In length scales: where a Matérn correlation of smoothness 3/2 falls to 0.05.
 _RANGE = 2.74
 
@@ -49,6 +52,8 @@ class Kriging:
         self._tree = KDTree(self.places)
         kernel = _covariance(self.places, scores, self._tree)
         self._kernel, self.range = kernel.k1, _RANGE * float(kernel.k1.k2.length_scale)
+        #: Over this distance the estimates are as smooth as a cubic.
+        self.smooth = min(self.range / 25, np.median(self._tree.query(self.places, [2])[0]) / 2)
         self._patch_of, self._patches = np.zeros(len(means), np.intp), []
         errors = np.empty(len(means))
         for number, (own, used) in enumerate(self._neighbourhoods()):
@@ -58,11 +63,11 @@ class Kriging:
             errors[own] = (process.alpha_ / precisions)[np.searchsorted(used, own)]
             self._patch_of[own] = number
             self._patches.append((self.places[used], process.alpha_))
-        self.observed, self.held_out = self._amounts(scores), self._amounts(scores - errors)
+        self.observed, self.held_out = self.amounts(scores), self.amounts(scores - errors)
         self.explained = 1 - float(np.mean(errors**2))
 
-    def __call__(self, places: Array) -> Array:
-        """The estimates at any places; NaN at those off the globe."""
+    def scores(self, places: Array) -> Array:
+        """The standardised estimates at any places; NaN at those off the globe."""
         scores, known = np.full(len(places), np.nan), np.flatnonzero(~np.isnan(places[:, 0]))
         patch = self._patch_of[self._tree.query(places[known])[1]]
         order = np.argsort(patch, kind="stable")
@@ -71,7 +76,7 @@ class Kriging:
             for start in range(0, len(rows), _AT_ONCE):
                 part = rows[start : start + _AT_ONCE]
                 scores[part] = self._kernel(places[part], used) @ weights
-        return self._amounts(scores)
+        return scores
 
     def beyond_range(self, places: Array) -> Array:
         """Which places are so far from every sample that their estimate is about the mean."""
@@ -82,7 +87,7 @@ class Kriging:
             return False
         return bool(abs(skew(np.log(values + self._shift))) < 0.9 * raw)
 
-    def _amounts(self, scores: Array) -> Array:
+    def amounts(self, scores: Array) -> Array:
         values = self._mean + self._deviation * scores
         return np.clip(np.exp(values) - self._shift if self.is_log else values, *self._limits)
 
@@ -97,22 +102,48 @@ class Kriging:
             yield own, np.union1d(around, self._tree.query(self.places[own], _AROUND_PLACE)[1])
 
 
-class KrigedSource(ComputedSource):
-    """A band for each kriging, estimated at the cells' centres."""
+class KrigedSource(ComputedSource, Remembering):
+    """A band for each kriging, estimated at the cells' centres.
+
+    Where the cells are much finer than its bends, a spline through a few of them gives the rest.
+    """
 
     def __init__(self, krigings: Sequence[Kriging], grid: Grid) -> None:
         self._krigings, self.grid, self._crs = krigings, grid, grid.crs
         self.depth = 8 + len(krigings)
 
     def compute(self, bands: Sequence[int], span: Span) -> Array:
-        return self._at(bands, self.grid.part(*span).centres())
+        rows, columns = (np.arange(own.start, own.stop) for own in span)
+        return np.stack([self._at(band, rows, columns, is_block=True) for band in bands])
 
     def pick(self, bands: Sequence[int], rows: Array, columns: Array) -> Array:
-        return self._at(bands, self.grid.place(rows + 0.5, columns + 0.5))
+        return np.stack([self._at(band, rows, columns, is_block=False) for band in bands])
 
-    def _at(self, bands: Sequence[int], xy: Array) -> Array:
-        places = positions(xy, self._crs)
-        return np.stack([self._krigings[band](places) for band in bands])
+    def _at(self, band: int, rows: Array, columns: Array, *, is_block: bool) -> Array:
+        kriging = self._krigings[band]
+        if (spline := self.once(band, lambda: self._spline(kriging))) is not None:
+            return kriging.amounts(spline(rows, columns, grid=is_block).ravel())
+        return kriging.amounts(kriging.scores(self._places(rows, columns, is_block=is_block)))
+
+    def _places(self, rows: Array, columns: Array, *, is_block: bool = True) -> Array:
+        if is_block:
+            rows, columns = (own.ravel() for own in np.meshgrid(rows, columns, indexing="ij"))
+        return positions(self.grid.place(rows + 0.5, columns + 0.5), self._crs)
+
+    def _spline(self, kriging: Kriging) -> RectBivariateSpline | None:
+        middle = [np.array([0, 1]) + count // 2 for count in self.grid.shape]
+        stride = kriging.smooth / np.linalg.norm(np.ptp(self._places(*middle), axis=0)) * 2**0.5
+        if (
+            not stride >= _LEAST_STRIDE
+            or min(self.grid.shape) < 4 * _LEAST_STRIDE
+            or self.grid.size > _MOST_NODES * stride**2
+        ):
+            return None
+        nodes = [
+            np.linspace(0, count - 1, max(int(count / stride) + 2, 4)) for count in self.grid.shape
+        ]
+        scores = kriging.scores(self._places(*nodes)).reshape(len(nodes[0]), -1)
+        return None if np.isnan(scores).any() else RectBivariateSpline(*nodes, scores)
 
 
 def _halves(places: Array, rows: Array, most: int) -> list[Array]:
