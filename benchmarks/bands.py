@@ -57,7 +57,7 @@ SETTINGS = {"response": RESPONSES, "process": PROCESSES, "events": (50, 200, 800
 
 
 def cells(options):
-    return run(held, SETTINGS, 12, options).groupby("events").mean(numeric_only=True)
+    return run(held, SETTINGS, 12, options).groupby(["process", "events"]).mean(numeric_only=True)
 
 
 def change_held(seed, **setting):

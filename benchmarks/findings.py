@@ -66,8 +66,8 @@ def checks(analysis, events, cells) -> Iterator[tuple[str, bool]]:
         counted = 100 * inside(events, where).mean(), 100 * inside(cells, where).mean()
         yield "shares", np.allclose([int(found), int(ground)], counted, atol=1.01)
     for step, number, label, *sizes in re.findall(
-        rf"Overall, (?:{N} more ([\w ]+?) goes with|(\S+) has) {SIZE}[^;]*; between "
-        rf"nearby places, with the other layers held, (?:{N} more|it) (?:has|goes with) {SIZE}",
+        rf"Overall, (?:a rise of {N} in ([\w ]+?) goes with|(\S+) has) {SIZE}[^;]*; between "
+        rf"nearby places, [^,]*, (?:a rise of {N}|it) (?:has|goes with) {SIZE}",
         text,
     ):
         row = ratios.loc[number or label]

@@ -10,7 +10,7 @@ import spatialsdr as sdr
 from spatialsdr._parallel import run_each
 
 # The defaults were tuned on seeds below this.
-FIRST_SEED = 6_000_000
+FIRST_SEED = 7_000_000
 
 
 def run(measure, settings: dict, repeats: int, options) -> pd.DataFrame:

@@ -79,7 +79,10 @@ class Attempts:
         try:
             return work()
         except self.tolerated as error:
-            self.reasons.append(f"{step}: {error}")
+            # Steps that fail for one reason share its sentence.
+            same = [at for at, told in enumerate(self.reasons) if told.endswith(f": {error}")]
+            earlier = self.reasons.pop(same[0]).split(": ")[0] + ", " if same else ""
+            self.reasons.append(f"{earlier}{step.lower() if same else step}: {error}")
             return None
 
 

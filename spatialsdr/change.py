@@ -54,7 +54,7 @@ class RangeChange(Drawn):
     _figure = "range_change"
 
     def _heading(self) -> str:
-        return f"areas in {self.unit}; the range is where suitability reaches {self.threshold:.3g}"
+        return f"areas in {self.unit}; the range is where the map reaches {self.threshold:.3g}"
 
 
 def range_change(

@@ -166,5 +166,6 @@ def test_each_species_mark_is_fitted_and_tested():
         {"ash": -1, "oak": 1}, abs=0.15
     )
     assert (result.table["qvalue"] < 0.01).all() and (result.table["correlation"] > 0.5).all()
+    assert "normal scores" in result.methods
     with pytest.raises(ValueError, match="name its column"):
         sdr.fit_each(scene, "sp", sdr.PSVM())

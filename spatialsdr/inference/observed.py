@@ -133,9 +133,10 @@ class Observed:
         """The fit of one level, with no layers and no field."""
         return FieldRegression.without_field(self._tally(np.empty((0, len(self.cells)))))
 
-    def regression(self, X: Array | None = None) -> FieldRegression:
+    def regression(self, X: Array | None = None, *, has_trend: bool = True) -> FieldRegression:
         """On standardised (columns, rows) covariates, the lattice's fixed patterns and a field."""
         fixed = self.lattice.fixed[self.cells].T * np.sqrt(len(self.lattice))
+        fixed = fixed if has_trend or len(self.lattice.plots) > 1 else fixed[:0]
         tally = self._tally(fixed if X is None else np.vstack([X, fixed]))
         return FieldRegression.fit(tally, self.lattice.field_layout[2])
 

@@ -30,7 +30,7 @@ class Scale:
             return cls("intensity / its mean", 1.0, survey.kind)
         usual = float(np.average(survey.responses, weights=survey.kept.counts))
         what = "mean" if survey.kind == "mark" else "chance of"
-        return cls(f"{what} {survey.response}", usual, survey.kind)
+        return cls(f"{what} {survey.response!r}", usual, survey.kind)
 
     def __call__(self, ratios: Array) -> Array:
         """From events over dummies, each as a share of all."""

@@ -7,10 +7,9 @@ from .._messages import require_level
 from .._types import Array
 from .covariate_rows import CovariateRows
 from .observed import Observed
+from .shifts import EDGES
 
 _BINS = 64
-# Shifts join unlike edges, and so vary a little less than patterns in place do.
-_EDGES = 1.05
 # The slopes that are tried, per deviation: close together near 0, and out to about 27.
 _SLOPES = 0.02 * np.sinh(np.linspace(-7.9, 7.9, 97))
 
@@ -30,7 +29,7 @@ def overall_effects(rows: CovariateRows, observed: Observed, X: Array, level: fl
     information = (centred**2 @ weights).clip(1e-300)
     # What each unit of score takes from the residuals' trend or levels, once a slope explains it.
     taken = centred * weights @ observed.lattice.fixed[observed.cells] / information[:, None]
-    sums, falls = _EDGES * rows.broad.sums(by_cell)[kept], rows.broad.fixed_sums(taken)[kept]
+    sums, falls = EDGES * rows.broad.sums(by_cell)[kept], rows.broad.fixed_sums(taken)[kept]
     if observed.is_mark:
         scores = _SLOPES * information[:, None]
         gains = scores * _SLOPES / 2

@@ -15,7 +15,7 @@ from .._types import Array
 from ..modelling.survey import Survey, survey_of
 from .baseline import Given
 from .observed import Observed
-from .shifts import N_SHIFTS, BroadMaps, Shifts
+from .shifts import EDGES, N_SHIFTS, BroadMaps, Shifts
 from .terms import Tested
 
 ALPHA = 0.05
@@ -149,7 +149,9 @@ class ShiftTester:
     def evidence(self, survey: Survey) -> Evidence:
         shifts = self.shifts
         observed = Observed.of(survey, self.lattice, self.given.columns, ranked=True).merged()
-        fit = observed.regression(None if self.known is None else self.known[:, observed.cells])
+        known = None if self.known is None else self.known[:, observed.cells]
+        # With a free trend the test rejects too often on real soils, so the field holds it.
+        fit = observed.regression(known, has_trend=False)
         residuals = observed.by_cell(fit.residuals)
         squares = residuals**2 / (residuals @ residuals + 1e-300)
         kept = shifts.kept(shifts.share_inside(squares))
@@ -169,6 +171,9 @@ class ShiftTester:
             # A square is largest at a layer's extremes, and so would follow the effort there.
             count = len(self.tested.terms.columns)
             broad[:, count:] /= np.sqrt(variances[:, count:])
+        if by_cell.std() > _UNEVEN or len(self.lattice.plots) > 1:
+            # Shifts imitate such patterns less well.
+            nearby[0], broad[0] = nearby[0] / EDGES, broad[0] / EDGES
         return Evidence(
             _standardised(nearby, kept), _standardised(broad, kept), float(weight), kept
         )

@@ -16,6 +16,8 @@ N_SHIFTS, FEWEST_SHIFTS, _MOST_SHIFTS = 4999, 19, 100_000
 # A shift should leave the first share of the window on the domain, and must leave the second.
 _GOOD_OVERLAP, _LEAST_OVERLAP = 0.5, 0.25
 _JUDGED_LAYERS = 16
+#: Shifts join unlike edges, and so vary this much less than patterns in place do.
+EDGES = 1.05
 
 # For each plot, the Fourier transforms of some maps on its torus.
 Spectra = list[Array]

@@ -8,7 +8,6 @@ import numpy as np
 from .._sizes import FEW_ROWS
 from .._types import Array
 from ..reduction import KernelWPSVM
-from ..reduction.algebra.ranks import coarse_step
 from ..reduction.predictors import Predictors
 from .survey import Survey
 
@@ -18,7 +17,7 @@ _BEYOND = (0.1, 0.4)
 _UNSEARCHED = (0.025, 0.01)
 # once such places hold between these many times their share of the window.
 _NEGLECT = (8.5, 12)
-_LANDMARKS, _RECORDED = 96, 0.05
+_LANDMARKS, _RECORDED, _STEP = 96, 0.05, 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,15 +31,20 @@ class Effort:
     @classmethod
     def of(cls, survey: Survey) -> Self | None:
         """None unless some kind of place was hardly searched, and has hardly a record."""
-        if (
-            survey.is_even
-            or (own := survey.background.once("effort", lambda: _fit(survey))) is None
-        ):
+        if survey.is_even:
+            return None
+        rows = [
+            survey.encode(own.values[:, :: len(own.xy) // FEW_ROWS + 1])
+            for own in (survey.typical, survey.window.sample())
+        ]
+        # Species share it, unless their events have led to another cleaning of the layers.
+        key = "effort", hash(np.vstack(rows).tobytes())
+        if (own := survey.background.once(key, lambda: _fit(*rows))) is None:
             return None
         score, knots, most = own
         recorded = np.quantile(score(survey.encode(survey.events.values)), _RECORDED)
-        step = coarse_step(0.25)
-        return cls(score, knots + min(np.floor((recorded - knots[1]) / step) * step, 0), most)
+        # By whole steps, so that the knots tell no record's own score.
+        return cls(score, knots + min(np.floor((recorded - knots[1]) / _STEP) * _STEP, 0), most)
 
     def __call__(self, cleaned: Array) -> Array:
         return np.interp(self.score(cleaned)[:, 0], self.knots, self.doubts)
@@ -64,11 +68,7 @@ def lowered(values: Array, floors: Array | float, doubt: Array) -> Array:
     return values - 0.97 * doubt * (values - floors).clip(0) if doubt.any() else values
 
 
-def _fit(survey: Survey) -> tuple[Predictors, Array, Array] | None:
-    searched, window = (
-        survey.encode(own.values[:, :: len(own.xy) // FEW_ROWS + 1])
-        for own in (survey.typical, survey.window.sample())
-    )
+def _fit(searched: Array, window: Array) -> tuple[Predictors, Array, Array] | None:
     y = np.repeat([1, 0], [len(searched), len(window)])
     model = KernelWPSVM(1, n_landmarks=_LANDMARKS).fit(np.vstack([searched, window]), y)
     if not model.n_components_:

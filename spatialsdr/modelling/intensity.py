@@ -31,6 +31,8 @@ _BELOW_FLOOR, _FLOOR = 0.15, 10
 # Tuned on simulations: the factor on the refits' spread; what they all miss alike, as a share of
 # their usual spread; and the stretch for one event, which falls with the root of their number.
 _WIDER, _SLACK, _STRETCH = 1.1, 0.8, 3.0
+# A fit to few events is smoothed most, so the factor gains this over their number.
+_FEW = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,11 +155,12 @@ class Calibration:
 
     def with_refits(self, members: Sequence[Member], reach: float) -> Surface:
         surface, (own,) = self.surface, self.surface.responses
+        reach *= _WIDER + _FEW / max(self.survey.n_events, 2 * _FEW)
         predictors = surface.predictors.beside([it.first(link.width) for it, link in members])
         responses = [
             replace(own, link=link, level=0.0) for link in (own.link, *(m[1] for m in members))
         ]
-        surface = replace(surface, predictors=predictors, responses=responses, reach=_WIDER * reach)
+        surface = replace(surface, predictors=predictors, responses=responses, reach=reach)
         if surface.kind == "mark":
             return surface
         # Rows of the window, most of them where events are expected, are enough to compare by.

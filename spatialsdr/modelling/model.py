@@ -170,9 +170,9 @@ class _Rows:
         low = self.values - half - surface.stretch * poverty
         # What is doubted may yet be habitat.
         ends = [surface.scaled(it) for it in (low, self._free_values[:, 0] + half)]
-        return np.column_stack(
-            [*ends, *([] if surface.kind == "mark" else [self._is_suitable[:, 1:].mean(axis=1)])]
-        )
+        if surface.kind != "mark":
+            ends.append(self._is_suitable[:, 1:].mean(axis=1))
+        return np.column_stack(ends)
 
     @property
     def novelty(self) -> Array:

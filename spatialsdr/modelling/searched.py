@@ -148,12 +148,8 @@ def _ends(survey: Survey, source: Background) -> Array:
     ends, own = source.once("ends", of_cells), ends_of([survey.kept.values, survey.typical.values])
     out = rounded_out(own[0], own[1], coarse_step(np.ptp([*ends, *own], axis=0).clip(1e-9) / 16))
     # An end that is an event's own value would give its place away.
-    is_own = ends_of([survey.events.values]) == ends
-    ends = np.where(
-        np.array([own[0] < ends[0], own[1] > ends[1]]) | is_own & isinstance(source, Listed),
-        out,
-        ends,
-    )
+    is_own = (ends_of([survey.events.values]) == ends) & isinstance(source, Listed)
+    ends = np.where(is_own | [own[0] < ends[0], own[1] > ends[1]], out, ends)
     design, limits = survey.design, np.outer([0, 1], np.ones(len(survey.design.columns)))
     limits[:, design.is_numeric] = ends[:, [it is None for it in design.classes.values()]]
     return limits
@@ -172,10 +168,9 @@ def _knots(design: Design, source: Background) -> Array:
     else:
         knots = np.sort(X, axis=0)[np.rint(_SHARES * (len(X) - 1)).astype(int)]
     if isinstance(source, Listed):
-        steps = coarse_step(np.gradient(knots, axis=0).clip(1e-12) / 2)
-        knots = np.sort(
-            np.where(np.gradient(knots, axis=0), np.round(knots / steps) * steps, knots), 0
-        )
+        spacing = np.gradient(knots, axis=0)
+        steps = coarse_step(spacing.clip(1e-12) / 2)
+        knots = np.sort(np.where(spacing, np.round(knots / steps) * steps, knots), axis=0)
     return np.where(design.is_numeric, knots, np.outer(_SHARES == 1, seen))
 
 

@@ -46,7 +46,7 @@ def habitat_maps(fit: Any) -> Figure:
     ends = (0.0, 1.0)
     if core.surface.kind != "intensity":
         ends = color_limits(maps.select(names).values_on(maps.grid))
-    label = names[0] if core.surface.kind != "probability" else f"chance of {core.surface.name}"
+    label = names[0] if core.surface.kind != "probability" else f"chance of {core.surface.name!r}"
     for name, ax in axes.items():
         own = label if name == names[0] else None
         draw_layer(maps.select(name), domain, ax, "viridis", own, limits=ends)

@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import Locator, MaxNLocator
 from pyproj import CRS
 from shapely.affinity import translate
@@ -106,6 +107,7 @@ def _north_arrow(ax: Axes, crs: CRS | None) -> None:
     )
     anchor.set_bbox({"boxstyle": "circle,pad=0.2", "color": "white"})
     arrow = {"arrowstyle": "<|-", "color": "black", "shrinkB": 7, "mutation_scale": 16}
+    arrow["path_effects"] = [withStroke(linewidth=3, foreground="white")]
     ax.annotate("", (x, y), (30 * across, 30 * up), "axes fraction", points, arrow)
 
 

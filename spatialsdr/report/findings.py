@@ -18,7 +18,9 @@ from .words import Words, cautions, chance, number
 
 # A layer is named as like a gradient from this correlation, and so many are.
 _ALIKE, _MOST_ALIKE = 0.3, 3
-_ENDS = (10, 90)
+_ENDS, _COUNTS = (10, 90), ("One", "Two", "Three")
+# A gradient that is this like a layer of classes has few values, and so no curve to quote.
+_STEPPED = 0.9
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,11 @@ class Findings:
         if not found:
             reason = "" if self.is_doubted else "Held-out events show too little gain. "
             return f"{reason}None is established, so what follows only describes this one pattern."
-        answer = f"{found}; a further one would add too little."
+        answer = f"{_COUNTS[found - 1]}. A further one would add too little."
         if found == self.dimension.table.index.max() > 2 or found == len(
             self.fit.survey.design.columns
         ):
-            answer = f"{found}, the most that was tried."
+            answer = f"{_COUNTS[found - 1]}, the most that was tried."
         if len(names) > found:
             return f"{answer} The fit's {in_words(names[found:])} may be noise."
         return answer if len(names) == found else f"{answer} The fit has only {len(names)}."
@@ -118,7 +120,8 @@ class Findings:
         return " ".join(filter(None, sentences))
 
     def _response(self, name: str) -> str:
-        if self.curves is None or self.is_doubted:
+        classed = self.fit.gradients.by_layer[name][self.fit.survey.design.categorical]
+        if self.curves is None or self.is_doubted or (classed > _STEPPED).any():
             return ""
         curve = self.curves.table[self.curves.table["predictor"] == name]
         ends = np.interp(_ENDS, curve["percentile"], curve["intensity"])

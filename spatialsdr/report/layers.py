@@ -102,8 +102,8 @@ class LayerSentences:
             overall = f"{name} has {overall} {beside} an average place"
             nearby = f"it has {nearby} {beside} {row['against']}"
         else:
-            overall = f"{number(row['deviation'])} more {name} goes with {overall}"
-            nearby = f"{number(row['deviation'])} more goes with {nearby}"
+            overall = f"a rise of {number(row['deviation'])} in {name} goes with {overall}"
+            nearby = f"a rise of {number(row['deviation'])} goes with {nearby}"
         if name not in self.named:
             alone = ", given how many layers were looked at" * bool(row["overall_pvalue"] <= ALPHA)
             sentences.append(f"Clumping alone could explain that{alone}.")

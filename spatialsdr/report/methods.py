@@ -115,7 +115,7 @@ def community_methods(community: Any) -> Prose:
     if len(community.effects):
         text.effects(community._measure)
     text.add(f"Each group was also fitted with {text.estimator(settings['method'])}.")
-    if community.table["auc"].count() and settings["chessboard square"]:
+    if community.table.iloc[:, 1].count() and settings["chessboard square"]:
         text.skill(settings["chessboard square"])
     return text.prose()
 

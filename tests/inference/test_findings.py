@@ -43,7 +43,7 @@ def test_a_fence_is_a_class_and_leads():
 def test_a_peak_is_told_from_a_dip_and_gets_no_ratio(sign, words):
     scene = scene_of({"a": smooth(0), "b": smooth(1)}, lambda v: sign * v.a**2)
     summary = scene.fit(sdr.SAVE(1)).summary()
-    assert f"The evidence is {words} events at middling a" in summary and "more a" not in summary
+    assert f"The evidence is {words} events at middling a" in summary and "a rise of" not in summary
 
 
 def test_a_range_is_in_the_layers_units_with_shares_that_can_be_counted():

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from saved.make import sites
+from saved.make import predictions, sites
 from sklearn import feature_selection as selection
 from sklearn import preprocessing as scaling
 from sklearn.decomposition import PCA
@@ -40,9 +40,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("file", FROZEN, ids=lambda file: f"{file.parent.name}-{file.stem}")
 def test_files_of_every_format_still_predict(file):
     expected = pd.read_csv(file.with_name("expected.csv"), index_col=[0, 1]).loc[file.stem]
-    model = sdr.load_model(file)
-    found = model.predict(pd.read_csv(file.with_name("table.csv")))
-    found["threshold"] = model.threshold()
+    found = predictions(sdr.load_model(file), pd.read_csv(file.with_name("table.csv")))
     expected = expected.dropna(axis=1, how="all")
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-9, atol=1e-9)
 

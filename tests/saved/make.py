@@ -48,6 +48,19 @@ def sites(count, seed):
     )
 
 
+def predictions(model, table):
+    found = model.predict(table)
+    found = found if "dbh" in found else found.assign(threshold=model.threshold())
+    if model._core.is_migrated:
+        return found
+    # The same rows as a map, of which only a map has the band and the novelty.
+    arrays = {name: column.to_numpy()[None] for name, column in table.loc[:, "rain":].items()}
+    classed = [] if model._core.design.classes["soil"] is None else ["soil"]
+    layers = sdr.Covariates.from_arrays(arrays, (0, 0, len(table), 1), categorical=classed)
+    maps = model.uncertainty(layers) | model.novelty(layers).select("similarity")
+    return found.assign(**{name: values[0] for name, values in maps.to_arrays().items()})
+
+
 def main():
     folder = Path(__file__).parent / f"format-{VERSION}"
     folder.mkdir(exist_ok=True)
@@ -56,11 +69,20 @@ def main():
     table.loc[0, "rain"] = 5000
     table.loc[1, "heat"] = np.nan
     table.to_csv(folder / "table.csv", index=False)
+    models = {
+        name: sdr.fit_tables(events, background, estimator, categorical="soil")
+        for name, estimator in estimators().items()
+    }
+    kernel, searched = sdr.KernelWPSVM(n_landmarks=16), candidates.query("rain > 1550")
+    models["group"] = sdr.fit_tables(events, background, kernel, target_group=searched)
+    survey = candidates.assign(found=candidates.index.isin(events.index))
+    models["outcome"] = sdr.fit_tables(survey, None, kernel, outcome="found")
+    trees = sdr.SpatialScene.from_tables(events.assign(dbh=events["heat"] ** 2), background)
+    models["mark"] = trees.fit(sdr.PSVM(1), mark="dbh").model
     expected = {}
-    for name, estimator in estimators().items():
-        model = sdr.fit_tables(events, background, estimator, categorical="soil")
+    for name, model in models.items():
         model.save(folder / f"{name}.sdr", overwrite=True)
-        expected[name] = model.predict(table).assign(threshold=model.threshold())
+        expected[name] = predictions(model, table)
     pd.concat(expected, names=["model", "row"]).to_csv(folder / "expected.csv")
 
 

@@ -38,7 +38,10 @@ def test_estimates_and_errors_equal_kriging_by_hand():
 
     every, places = np.arange(60), uniform_points(30, 5)
     found = minimize_scalar(
-        lambda g: np.sum((by_hand(every, places, np.exp(g)) - kriging(places)) ** 2), (-4, -1)
+        lambda g: np.sum(
+            (by_hand(every, places, np.exp(g)) - kriging.amounts(kriging.scores(places))) ** 2
+        ),
+        (-4, -1),
     )
     assert found.fun < 1e-10
     held_out = [by_hand(np.delete(every, n), xy[[n]], np.exp(found.x))[0] for n in every]
@@ -112,3 +115,11 @@ def test_a_map_that_the_samples_do_not_support_is_told(table, message):
 def test_samples_that_cannot_be_kriged(table, options, message):
     with pytest.raises(ValueError, match=message):
         sdr.derive.interpolate(table, TRUTH, **options)
+
+
+def test_a_fine_grid_gets_the_estimates_of_its_cells_centres():
+    table, fine = cores(), sdr.Covariates.from_arrays({"a": np.zeros((500, 1000))}, PLOT)
+    layer, xy = sdr.derive.interpolate(table, fine), fine.grid.centres()[::211]
+    kriging = Kriging(table[["gx", "gy"]].to_numpy(), table["pH"].to_numpy())
+    for found in (layer.to_arrays()["pH"].ravel()[::211], layer.at(xy)["pH"]):
+        np.testing.assert_allclose(found, kriging.amounts(kriging.scores(xy)), atol=2e-3)
