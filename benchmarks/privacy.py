@@ -6,7 +6,6 @@ The records are drawn from real ones, on real layers; the island needs SPATIALSD
 
 import os
 import tempfile
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from .bci import list_species, load_plot
 from .runs import report, run
 
 
-@cache
 def scenes():
     found = {"gorillas": sdr.datasets.load_gorillas(), "bei": sdr.datasets.load_bei()}
     return found | ({"island": load_plot()} if os.environ.get("SPATIALSDR_BCI") else {})
@@ -42,11 +40,15 @@ def guesses(core, X, count):
     rows = predictors.curves(rows) if predictors.curves else rows
     nearest = KDTree(rows).query(predictors.kernel.landmarks, p=1)[1]
     by_weight = nearest[np.argsort(-predictors.weights[:, 0])]
-    return found | {"landmarks": pd.unique(by_weight)[:count]}
+    by_spread = nearest[np.argsort(-predictors.weights.std(axis=1))]
+    return found | {
+        "landmarks": pd.unique(by_weight)[:count],
+        "refits": pd.unique(by_spread)[:count],
+    }
 
 
-def attempt(seed, layers, records, estimator):
-    generator, whole = np.random.default_rng(seed), scenes()[layers]
+def attempt(seed, whole, layers, records, estimator):
+    generator = np.random.default_rng(seed)
     points = whole.points
     if layers == "island":
         points = points[points["sp"] == generator.choice(list_species(whole))]
@@ -69,12 +71,17 @@ def attempt(seed, layers, records, estimator):
 
 def sites_found(options):
     """As a percentage."""
+    wholes = scenes()
+
+    def attempted(seed, **setting):
+        return attempt(seed, wholes[setting["layers"]], **setting)
+
     settings = {
         "estimator": ("KernelWPSVM", "IndexModel", "WPSVM"),
         "records": (5, 20, 100),
-        "layers": tuple(scenes()),
+        "layers": tuple(wholes),
     }
-    results = run(attempt, settings, 10, options).drop(columns="layers")
+    results = run(attempted, settings, 10, options).drop(columns="layers")
     return (100 * results.groupby(["estimator", "records"]).mean()).round(1)
 
 

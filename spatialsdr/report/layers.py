@@ -62,8 +62,14 @@ class LayerSentences:
                 "No layer shows it alone, once all have been looked at; the closest is "
                 f"{self._leaning(self.rows.index[0])}."
             )
-        leanings = (self._leaning(name) + _SCALES[self.rows["scale"][name]] for name in self.named)
-        return f"The evidence is {in_words(leanings, _MOST_NAMED)}."
+        scales = [_SCALES[scale] for scale in self.rows["scale"][self.named]]
+        shared = scales[0] * (len({*scales}) == 1)
+        leanings = (
+            self._leaning(name) + own * (not shared)
+            for name, own in zip(self.named, scales, strict=True)
+        )
+        each = shared.replace("(", "(each ") if len(scales) > 1 else shared
+        return f"The evidence is {in_words(leanings, _MOST_NAMED)}{each}."
 
     def contrasts(self) -> str:
         """The strongest contrast of all, and then those that hold the evidence."""
@@ -112,6 +118,8 @@ class LayerSentences:
         elif self.rows["shape"][name] in ("more", "fewer"):
             near = f"; between nearby places{held} {nearby}" * bool(np.isfinite(row["ratio"]))
             sentences.append(f"Overall, {overall}{near}.")
+            if held and row["pvalue"] > ALPHA and self.rows["scale"][name] in ("nearby", "both"):
+                sentences.append("So its nearby evidence may be shared with other layers.")
         return " ".join(filter(None, sentences))
 
     def _shares(self, name: str, row: pd.Series) -> str:

@@ -44,7 +44,7 @@ class Words:
 def number(value: float) -> str:
     """Two figures, or more where a value near 1 would otherwise seem to be 1."""
     figures = next((n for n in (2, 3, 4) if float(f"{value:.{n}g}") != 1), 2)
-    figures = max(figures, 3 * (0.9 < value < 1.2))
+    figures = max(figures, 3 * (0.95 < value < 1.1))
     return plain(float(f"{value:.{figures}g}"))
 
 
