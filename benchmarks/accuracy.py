@@ -58,7 +58,7 @@ def kernel_skill(seed, **setting):
     tests = [sample.take(held_out) for _, held_out in splits]
     return {
         "truth": np.mean([auc(truth.values_at(test.coordinates)[0], test.y) for test in tests]),
-        "kernel": sdr.evaluate(scene, {"": sdr.KernelWPSVM()})["auc"].iloc[0],
+        "kernel": sdr.evaluate(scene, {"": sdr.KernelWPSVM()}, n_colors=2)["auc"].iloc[0],
     }
 
 

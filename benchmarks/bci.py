@@ -73,7 +73,8 @@ PEERS = {
 
 
 def _own_auc(scene: sdr.SpatialScene, name: str) -> float:
-    table = sdr.evaluate(scene, {name: getattr(sdr, name)()}, cell_size=CELL_SIZE)
+    # On the same two folds as the peers.
+    table = sdr.evaluate(scene, {name: getattr(sdr, name)()}, cell_size=CELL_SIZE, n_colors=2)
     return float(table.loc[name, "auc"])
 
 

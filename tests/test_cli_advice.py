@@ -115,7 +115,7 @@ def test_absences_are_kept_with_the_flag_that_the_note_names(capsys):
 
 
 @pytest.mark.parametrize(
-    "more", ["--quick --jobs 2", "--quick --by sp", "--min-events 5", "--bias-crs 4326"]
+    "more", ["--quick --jobs 2", "--quick --given a", "--min-events 5", "--bias-crs 4326"]
 )
 def test_a_flag_that_would_be_ignored_is_refused(more, capsys):
     with pytest.raises(SystemExit):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
+from ..reduction.algebra.rows import map_rows
 from ..spatial.domain import Domain
 from ..spatial.geometry.grid import Span
 from ..spatial.layers.covariates import Covariates
@@ -33,7 +34,8 @@ class MappedSource(ComputedSource):
     def _apply(self, bands: Sequence[int], size: int, valid: Array, values: Array) -> Array:
         count = values.shape[1]
         if count:
-            results = self.function(self.design.encode(values)).reshape(count, -1).T
+            results = map_rows(lambda rows: self.function(self.design.encode(rows.T)), values.T)
+            results = results.reshape(count, -1).T
             if list(bands) != list(range(len(results))):
                 results = results[list(bands)]
             if count == size:

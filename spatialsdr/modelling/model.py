@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .._sizes import REPEATED_ROWS
 from .._types import Array
+from ..reduction.algebra.rows import map_rows
 from ..reduction.predictors import Predictors
 from .cleaning import Cleaning
 from .design import Design
@@ -77,11 +77,12 @@ class Core:
     def outputs(self, kinds: Sequence[str], X: Array, **options: Any) -> Array:
         """Several kinds of map for rows of the design's columns; they share their work."""
         core = self if _OF_REFITS & {*kinds} else self._alone
-        # Cleaning copies its rows several times.
-        starts = range(0, max(len(X), 1), REPEATED_ROWS)
-        parts = (_Rows(core, X[at : at + REPEATED_ROWS], **options) for at in starts)
-        results = [np.column_stack([getattr(part, kind) for kind in kinds]) for part in parts]
-        return results[0] if len(results) == 1 else np.concatenate(results)
+
+        def of_block(block: Array) -> Array:
+            rows = _Rows(core, block, **options)
+            return np.column_stack([getattr(rows, kind) for kind in kinds])
+
+        return map_rows(of_block, X)
 
     def values(self, X: Array) -> Array:
         """The log intensity, the log odds or the mark."""

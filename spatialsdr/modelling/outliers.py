@@ -71,14 +71,13 @@ class Outliers:
         if not np.isfinite(limits).any():
             return given
         X = given.clip(*limits)
-        if (watched := self._watched).size:
-            is_wild = self._is_wild(given)
-            rows = np.flatnonzero(is_wild.any(axis=1))
+        if (watched := self._watched).size and (rows := np.flatnonzero((given != X).any(1))).size:
+            is_wild = self._is_wild(given[rows])
             guesses = self.mean[watched]
             if self.stand_ins.size:
                 guesses = guesses + (X[rows] - self.mean) @ self.stand_ins
             cells = np.ix_(rows, watched)
-            X[cells] = np.where(is_wild[rows], guesses, X[cells]).clip(*limits[:, watched])
+            X[cells] = np.where(is_wild, guesses, X[cells]).clip(*limits[:, watched])
         return X
 
     @property

@@ -56,7 +56,7 @@ def test_every_event_is_accounted_for_and_failures_stop_nothing(forest, communit
     assert name == "clump" and "Try cell_size" in reason
     assert community.table["auc"].isna().sum() == 1
     broken = sdr.fit_each(forest, "sp", sdr.WPSVM(cost=-1))
-    assert not broken.fits and broken.table["reason"].str.startswith("fit: cost").all()
+    assert not broken.fits and broken.table["reason"].str.match("fit.*: cost must").all()
 
 
 def test_distances(community):

@@ -17,10 +17,18 @@ def row_blocks(n_rows: int, width: int) -> Iterator[slice]:
         yield slice(start, start + step)
 
 
-def map_rows(function: Callable[[Array], Array], X: Array, *, width: int) -> Array:
-    """Apply ``function`` to blocks of rows and stack the results."""
-    result = np.empty((len(X), function(X[:1]).shape[1]))
-    for block in row_blocks(len(X), width):
+def map_rows(function: Callable[[Array], Array], X: Array, *, width: int = 3) -> Array:
+    """Apply ``function`` to blocks of rows and stack the results.
+
+    The default blocks suit a function of many steps, each of which copies its rows.
+    """
+    first, *others = row_blocks(max(len(X), 1), width)
+    start = function(X[first])
+    if not others:
+        return start
+    result = np.empty((len(X), *start.shape[1:]), start.dtype)
+    result[first] = start
+    for block in others:
         result[block] = function(X[block])
     return result
 
