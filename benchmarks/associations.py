@@ -230,7 +230,9 @@ def peer(_):
         scene = scene_of(patterns, {name: soils[name] for name in ("Al", "Ca", "K", "Mg", "P")})
         with tempfile.TemporaryDirectory() as folder:
             theirs = kppm(scene.points[["x", "y", "sp"]], scene.covariates, Path(folder))
-        tables.append(rejections(scene).assign(kppm=theirs["pvalue"] <= 0.05, species=forest))
+        tables.append(
+            rejections(scene).assign(kppm=theirs["pvalue"].to_numpy() <= 0.05, species=forest)
+        )
     print(f"{len(patterns)} species on each forest's soils")
     return means(tables, "species")
 

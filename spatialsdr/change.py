@@ -157,12 +157,26 @@ def _table(areas: Array, surface: Surface) -> pd.DataFrame:
     return table.set_axis(pd.Index(_CLASSES.values(), name="change"))
 
 
+class _Aligned(ComputedSource):
+    """A band for each map of verdicts, at the centres of the first one's cells."""
+
+    def __init__(self, maps: list[Covariates]) -> None:
+        self.maps, self.grid, self.depth = maps, maps[0].layers["verdicts"].grid, len(maps)
+
+    def compute(self, bands: Sequence[int], span: Span) -> Array:
+        return np.vstack([self.maps[band].values_on(self.grid.part(*span)) for band in bands])
+
+
 class _ChangeSource(ComputedSource):
     """On the present grid: a band of codes for each future, then how many of them suit a cell."""
 
     def __init__(self, verdicts: list[Covariates]) -> None:
-        layers = {str(at): own.layers["verdicts"] for at, own in enumerate(verdicts)}
-        self.maps, self.grid, self.depth = Covariates(layers), layers["0"].grid, 8 * len(layers)
+        aligned = _Aligned(verdicts)
+        # Held if they fit, since the table, each map and the figure would work them out again.
+        self.maps = Covariates(
+            {str(at): Layer(aligned, at) for at in range(len(verdicts))}
+        ).loaded()
+        self.grid, self.depth = aligned.grid, 8 * len(verdicts)
 
     def compute(self, bands: Sequence[int], span: Span) -> Array:
         codes = _codes(self._verdicts(span), 0)
@@ -181,11 +195,9 @@ class _ChangeSource(ComputedSource):
             cells = np.broadcast_to(np.nan_to_num(np.abs(a * d - b * c)), block.shape).ravel()
             for total, later in zip(totals, verdicts[1:], strict=True):
                 # Most cells get the same verdicts as many others.
-                kinds, pairs = pd.factorize(verdicts[0, known] + 1j * later[known])
-                both, sizes = (
-                    np.array([pairs.real, pairs.imag], int),
-                    np.bincount(kinds, cells[known]),
-                )
+                kinds, pairs = pd.factorize(later[known] * 2**n_members + verdicts[0, known])
+                both = np.array(np.divmod(pairs, 2**n_members)[::-1])
+                sizes = np.bincount(kinds, cells[known])
                 for member in range(n_members):
                     total[:, member] += np.bincount(_codes(both, member)[0], sizes, len(total))
         return totals

@@ -85,6 +85,18 @@ def test_no_habitat_is_claimed_where_nobody_looked(estimator, option):
     assert fit.uncertainty().to_arrays()["upper"][is_harsh].mean() > fit.threshold()
 
 
+def test_a_change_is_worked_out_once_or_else_streams_alike(fit, monkeypatch, tmp_path):
+    futures = {"cooler": warmer(-0.5), "warmer": warmer(0.5)}
+    held = sdr.range_change(fit, futures)
+    with monkeypatch.context() as patch:
+        patch.delattr("spatialsdr.modelling.mapping.MappedSource._apply")
+        written = sdr.read_covariates(sdr.write_geotiff(held.layer, tmp_path / "change.tif"))
+    monkeypatch.setattr("spatialsdr.spatial.layers.covariates._CELLS_IN_MEMORY", 10)
+    streamed = sdr.range_change(fit, futures)
+    pd.testing.assert_frame_equal(streamed.table, held.table)
+    np.testing.assert_equal(streamed.layer.to_arrays(), written.to_arrays())
+
+
 def test_several_futures_are_each_what_they_are_alone(fit):
     futures = {"cooler": warmer(-0.5), "same": plot_layers(), "$warm_$": warmer(0.5)}
     change = sdr.range_change(fit, futures)

@@ -22,6 +22,7 @@ from .sample import Sample
 from .survey import Survey
 
 #: How many refits a model carries.
+#: With the fit's, their verdicts on a cell fill 31 bits, so that two maps' fit in one integer.
 MAP_REFITS = 30
 # The numbers of blocks among which the default is chosen.
 _BLOCK_COUNTS = (16, 32, 64, 128, 256)

@@ -13,9 +13,9 @@ from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
 from ..._types import Array
-from ...modelling.mapping import MappedSource
 from ...spatial.geometry.grid import TILE, Grid
 from ...spatial.layers.covariates import Covariates
+from ...spatial.layers.source import ComputedSource
 from ..staging import IncompleteError
 from .files import gdal_settings
 
@@ -102,7 +102,7 @@ def _classes(single: Covariates) -> dict[float, str]:
     [layer] = single.layers.values()
     codes, grid = set(layer.classes or ()), layer.grid
     # A model's maps name all their codes, and are costly to go through.
-    for span in () if isinstance(layer.source, MappedSource) else grid.blocks(1):
+    for span in () if codes and isinstance(layer.source, ComputedSource) else grid.blocks(1):
         values = single.values_on(grid.part(*span))
         codes.update(np.unique(values[~np.isnan(values)]).tolist())
     return {float(code): layer.class_name(code) for code in sorted(codes)}

@@ -107,22 +107,24 @@ class Link:
 
     def __call__(self, predictors: Array) -> Array:
         basis = link_basis(self.whitening.shape[1], self.bend)
+        centre = self.centre[:, None]
 
-        def smooth(rows: Array) -> Array:
-            return self.coefficients @ basis(((rows - self.mean) @ self.whitening).T)
+        def smooth(along: Array) -> Array:
+            return self.coefficients @ basis(self.whitening.T @ (along - self.mean[:, None]))
 
         def log_odds(rows: Array) -> Array:
-            rows = rows.clip(*self.limits)
-            values = smooth(rows)
-            reach = ((rows - self.centre) @ self.faces).max(axis=1, initial=0)
+            # A row for each predictor, as numpy is slow along a short last axis.
+            along = np.ascontiguousarray(rows.T).clip(*self.limits[..., None])
+            values = smooth(along)
+            reach = (self.faces.T @ (along - centre)).max(axis=0, initial=0)
             if (out := reach > 1).any():
                 # At the outline, and half way from there.
                 for share in (1 / reach[out], reach[out] ** -0.5):
-                    nearer = self.centre + (rows[out] - self.centre) * share[:, None]
+                    nearer = centre + (along[:, out] - centre) * share
                     values[out] = np.minimum(values[out], smooth(nearer))
-            return values[:, None]
+            return values
 
-        return map_rows(log_odds, predictors[:, : self.width], width=basis.size // 4)[:, 0]
+        return map_rows(log_odds, predictors[:, : self.width], width=basis.size // 4)
 
 
 def _bins(predictors: Array) -> Array:
