@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar, cast
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
@@ -26,7 +26,9 @@ def run_each(
     # Also held here, since tasks in threads would otherwise undo one another's limits.
     with one_blas_thread():
         shared = _Shared(function)
-        results = Parallel(n_jobs, return_as="generator")(
+        # Each batch is sent the shared data anew, so a worker gets about a dozen.
+        size = max(len(items) // (12 * max(effective_n_jobs(n_jobs), 1)), 1)
+        results = Parallel(n_jobs, return_as="generator", batch_size=size)(
             delayed(_run)(shared, item) for item in items
         )
         is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
