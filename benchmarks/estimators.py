@@ -56,7 +56,7 @@ def linear_svm(folder: Path) -> Iterator[Comparison]:
 
 def kernel_svm(folder: Path) -> Iterator[Comparison]:
     X, y = labelled_rows(5000, 10)
-    model, features = sdr.KernelWPSVM(kernel="gaussian"), []
+    model, features = sdr.KernelWPSVM(kernel="gaussian", cost=20), []
     ours = seconds(lambda: model.fit(X, y))
 
     def decompose():

@@ -197,9 +197,12 @@ class Candidate:
     def _complement(self) -> Array:
         return np.linalg.svd(self.directions)[0][:, self.directions.shape[1] :]
 
-    @cached_property
+    @property
     def _slopes(self) -> Array:
-        """Derivatives of the log odds by the coefficients, then by turns out of the span."""
+        """Derivatives of the log odds by the coefficients, then by turns out of the span.
+
+        They are too large for each of a search's candidates to keep.
+        """
         size, (rank, k) = len(self.features), self.directions.shape
         # Single precision halves the time of a step. A link alone is cheap, and stays exact.
         dtype = np.float32 if rank > k else np.float64
