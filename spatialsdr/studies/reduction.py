@@ -81,11 +81,12 @@ def _separation(generator: np.random.Generator, **setting: Any) -> dict[str, flo
         fit = scene.fit(estimator, _as_many_dummies(scene))
         return float(ranksums(*(fit.scores[fit.sample.y == label, 0] for label in (1, 0))).pvalue)
 
+    def held_out(estimator: Any, **options: Any) -> float:
+        return float(evaluate(scene, {"": estimator}, n_colors=2, **options)["auc"].iloc[0])
+
     return {kind.__name__: wilcoxon(scene, kind(1)) for kind in (SIR, SAVE, DR)} | {
         "recipe": wilcoxon(scene, recipe),
         "recipe, random events": wilcoxon(SpatialScene(random_xy, scene.covariates), recipe),
-        "held-out AUC, recipe": evaluate(scene, {"": recipe}, n_dummies=scene.n_events)["auc"].iloc[
-            0
-        ],
-        "held-out AUC, KernelWPSVM": evaluate(scene, {"": KernelWPSVM()})["auc"].iloc[0],
+        "held-out AUC, recipe": held_out(recipe, n_dummies=scene.n_events),
+        "held-out AUC, KernelWPSVM": held_out(KernelWPSVM()),
     }
