@@ -20,7 +20,7 @@ from .io.vectors import read_window
 from .io.writers import write_geotiff
 from .modelling.gradients import Gradients
 from .modelling.mapping import mapped_layers
-from .modelling.model import OMISSION, Core
+from .modelling.model import OF_REFITS, OMISSION, Core
 from .spatial.assembly import assemble_domain
 from .spatial.domain import Domain
 from .spatial.layers.covariates import Covariates
@@ -176,7 +176,7 @@ class Predicting(Displayed):
         cuts: Array | float | str = OMISSION,
     ) -> Covariates:
         """With `check_units` None, nothing is said of how the layers stand to the fitted range."""
-        core = self._refitted_core if {"uncertainty", "verdicts"} & {*kinds} else self._core
+        core = self._refitted_core if OF_REFITS & {*kinds} else self._core
         names, design, options = core.names_of(kinds), core.design, dict[str, Any]()
         if core.surface.kind != "mark":
             options["cuts"] = cuts if isinstance(cuts, np.ndarray) else core.cuts(cuts)

@@ -322,7 +322,7 @@ class SpatialScene(Displayed):
         With `PSVM`, `mark` names a column of numbers to explain instead, such as the trees'
         diameters, and the result is a `MarkFit`.
         """
-        survey = self._survey if mark is None else self._survey.of_mark(mark)
+        survey = self._survey.of_mark(mark)
         if sample is None:
             recipe = Recipe.default(estimator, survey)
         elif mark is not None:

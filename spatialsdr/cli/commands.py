@@ -78,7 +78,7 @@ def _write_maps(
     core = source._refitted_core
     kinds = ["predictors", *core.maps, *more]
     kinds += ["suitable"] * (core.surface.kind != "mark")
-    kinds += ["uncertainty"] * (len(core.surface.responses) > 1)
+    kinds += ["uncertainty"] * core.surface.has_refits
     maps = source._maps(kinds, layers, window, check_units, _omission(options))
     write_geotiffs(maps, {out / f"{kind}.tif": core.names_of([kind]) for kind in kinds})
 

@@ -156,7 +156,7 @@ def _skill(fit: Fit, values: Array, y: Array, *, with_boyce: bool = True) -> dic
     scores = {score.__name__: score(values, y) for score in (auc, gain, boyce)[: 2 + with_boyce]}
     if fit.survey.kind == "probability":
         # The rows may be a sample of each kind.
-        share = fit.survey.n_events / fit.survey.kept.counts.sum()
+        share = fit.survey.mean_response
         chances = expit(values + logit(share))
         scores["brier"] = share * np.mean((1 - chances[y == 1]) ** 2)
         scores["brier"] += (1 - share) * np.mean(chances[y == 0] ** 2)

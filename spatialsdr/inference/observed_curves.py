@@ -28,9 +28,8 @@ class Scale:
     def of(cls, survey: Survey) -> Self:
         if survey.response is None:
             return cls("intensity / its mean", 1.0, survey.kind)
-        usual = float(np.average(survey.responses, weights=survey.kept.counts))
         what = "mean" if survey.kind == "mark" else "chance of"
-        return cls(f"{what} {survey.response!r}", usual, survey.kind)
+        return cls(f"{what} {survey.response!r}", survey.mean_response, survey.kind)
 
     def __call__(self, ratios: Array) -> Array:
         """From events over dummies, each as a share of all."""

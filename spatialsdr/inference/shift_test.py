@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -120,7 +121,7 @@ class Evidence:
     broad_weight: float
     kept: Array
 
-    @property
+    @cached_property
     def both(self) -> Array:
         return _standardised(self.nearby + self.broad_weight * self.broad, self.kept)
 
@@ -145,6 +146,10 @@ class ShiftTester:
         rough = self.lattice.detail(maps) ** 2
         rough /= rough.mean(axis=1, keepdims=True).clip(1e-12)
         self.roughness = self.shifts.spectra(rough + _LEAST_ROUGH)
+
+    def term_maps(self) -> Array:
+        """The (terms, cells) values on the lattice. They are too large to send to each worker."""
+        return self.tested(self.design.encode(self.lattice.places.values))
 
     def evidence(self, survey: Survey) -> Evidence:
         shifts = self.shifts

@@ -151,8 +151,9 @@ class Tested:
         slopes = allowance.slopes(X, own, owners) if len(owners) else {}
         is_new = allowance.left(X, own, owners, slopes).var(axis=1) > _LEAST_NEW * own.var(axis=1)
         self._first = {at: slopes[at] for at in owners[is_new] if design.is_numeric[at]}
-        self.terms = Terms.of(self._numbers_left(X), owners[is_new])
-        self._second = allowance.slopes(X, self.terms(self._numbers_left(X)), self.terms.owners)
+        left = self._numbers_left(X)
+        self.terms = Terms.of(left, owners[is_new])
+        self._second = allowance.slopes(X, self.terms(left), self.terms.owners)
 
     def known(self, X: Array) -> Array | None:
         return self._allowance.smooth(self._outliers(X)) if self._allowance else None

@@ -33,7 +33,7 @@ class Condenser:
     @classmethod
     def of(cls, tester: ShiftTester) -> Self:
         count, weights = len(tester.tested.terms.columns), tester.weights**2
-        maps = tester.tested(tester.design.encode(tester.lattice.places.values)) * weights[:, None]
+        maps = tester.term_maps() * weights[:, None]
 
         def part(rows: slice, most: int) -> Array:
             axes = np.eye(len(weights[rows]))
@@ -95,12 +95,7 @@ class Together:
             pvalues.append(max(pvalue, pvalues[-1]))
         found = len(pvalues) - 1
         weights = condenser.trends @ whitening @ axes[:, :found]
-        ranks = _ranked(
-            tester.tested,
-            np.eye(len(weights)),
-            0,
-            tester.design.encode(tester.lattice.places.values),
-        )
+        ranks = np.ascontiguousarray(tester.term_maps()[: len(weights)].T)
         centred = ranks - ranks.mean(axis=0)
         # Made uncorrelated, and each turned to rise with the layer that it follows most.
         maps, scales = np.linalg.qr(centred @ weights / np.sqrt(len(ranks)))
@@ -143,5 +138,5 @@ def _agreement(own: Array, others: Array) -> Array:
     return with_all - (own * others).sum(axis=-1) ** 2
 
 
-def _ranked(tested: Tested, weights: Array, offset: Array | float, X: Array) -> Array:
+def _ranked(tested: Tested, weights: Array, offset: Array, X: Array) -> Array:
     return tested(X)[: len(weights)].T @ weights - offset

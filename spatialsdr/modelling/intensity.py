@@ -76,6 +76,10 @@ class Surface:
     slack: float = 0.0
     stretch: float = 0.0
 
+    @property
+    def has_refits(self) -> bool:
+        return len(self.responses) > 1
+
     def scaled(self, values: Array) -> Array:
         """From the fit's own values to suitability, probability or the mark."""
         if self.kind == "intensity":
@@ -194,7 +198,7 @@ class Calibration:
     def _scale(self, values: Array, shares: Array) -> tuple[float, float]:
         """The level and the typical value, for rows with these shares of the window."""
         if self.survey.kind == "probability":
-            share = self.survey.n_events / self.survey.kept.counts.sum()
+            share = self.survey.mean_response
             ends = -50 - values.max(), 50 - values.min()
             level = brentq(lambda level: shares @ expit(values + level) - share, *ends)
             return float(level), float(logit(share))

@@ -22,7 +22,8 @@ _MAPS = {
     "probability": ("probability",),
     "mark": ("expected",),
 }
-_OF_REFITS = {"uncertainty", "members", "verdicts"}
+#: The kinds of map that need a model's refits.
+OF_REFITS = {"uncertainty", "members", "verdicts"}
 #: The share of records that a threshold leaves out, unless another is asked for.
 OMISSION = 0.1
 
@@ -61,7 +62,7 @@ class Core:
                 raise ValueError(
                     f"A model of {self._subject} has no {kind}; it maps {' and '.join(self.maps)}."
                 )
-        if "uncertainty" in kinds and len(self.surface.responses) < 2:
+        if "uncertainty" in kinds and not self.surface.has_refits:
             raise ValueError(
                 "This model holds no refits: its events are at fewer than five places, or it was "
                 "saved by spatialsdr 0.2.0."
@@ -76,7 +77,7 @@ class Core:
 
     def outputs(self, kinds: Sequence[str], X: Array, **options: Any) -> Array:
         """Several kinds of map for rows of the design's columns; they share their work."""
-        core = self if _OF_REFITS & {*kinds} else self._alone
+        core = self if OF_REFITS & {*kinds} else self._alone
 
         def of_block(block: Array) -> Array:
             rows = _Rows(core, block, **options)
@@ -137,12 +138,13 @@ class _Rows:
 
     @cached_property
     def values(self) -> Array:
-        return self.core.surface.lowered(self._free_values[:, :1], self._doubt)[:, 0]
+        return self.core.surface.lowered(self.members[:, :1], self._doubt)[:, 0]
 
-    @property
+    @cached_property
     def members(self) -> Array:
         """The values of the fit and of each refit, with no ceiling."""
-        return self._free_values
+        surface = self.core.surface
+        return surface.values(self._of_kernel_or_columns(surface.predictors), self._aside)
 
     @property
     def verdicts(self) -> Array:
@@ -166,11 +168,11 @@ class _Rows:
     @property
     def uncertainty(self) -> Array:
         surface = self.core.surface
-        half = surface.band(self._free_values)
+        half = surface.band(self.members)
         poverty = (1 + surface.responses[0].typical - self.values).clip(0)
         low = self.values - half - surface.stretch * poverty
         # What is doubted may yet be habitat.
-        ends = [surface.scaled(it) for it in (low, self._free_values[:, 0] + half)]
+        ends = [surface.scaled(it) for it in (low, self.members[:, 0] + half)]
         if surface.kind != "mark":
             ends.append(self._is_suitable[:, 1:].mean(axis=1))
         return np.column_stack(ends)
@@ -183,12 +185,6 @@ class _Rows:
     @property
     def extrapolation(self) -> Array:
         return self.core.searched.beyond(self.core.design, self.X).sum(axis=1)
-
-    @cached_property
-    def _free_values(self) -> Array:
-        return self.core.surface.values(
-            self._of_kernel_or_columns(self.core.surface.predictors), self._aside
-        )
 
     def _of_kernel_or_columns(self, predictors: Predictors) -> Array:
         """Predictors on one kernel are worked out together, since that is nearly all the cost."""
@@ -212,7 +208,7 @@ class _Rows:
     def _is_suitable(self) -> Array:
         cuts = self.core.cuts(OMISSION) if self.cuts is None else self.cuts
         cuts = cuts[: len(self.core.surface.responses)]
-        return self.core.surface.lowered(self._free_values, self._doubt) >= cuts
+        return self.core.surface.lowered(self.members, self._doubt) >= cuts
 
     @cached_property
     def _held(self) -> Array:

@@ -115,12 +115,19 @@ class Survey(Remembering):
                 skipped[group] = own.n_events if own else int(counts[0])
         return surveys, skipped
 
-    def of_mark(self, mark: str) -> "Survey":
+    def of_mark(self, mark: str | None) -> "Survey":
+        if mark is None:
+            return self
         return Survey(self.rows, replace(self.setting, mark=mark, outcome=None), self.design)
 
     @property
     def n_events(self) -> int:
         return int(self.events.counts.sum())
+
+    @cached_property
+    def n_places(self) -> int:
+        """How many distinct places the events are at."""
+        return len(np.unique(self.events.xy @ [1, 1j]))
 
     @property
     def crs(self) -> CRS | None:
@@ -161,6 +168,11 @@ class Survey(Remembering):
     def responses(self) -> Array:
         """The mark, or the outcome, in each row that is kept."""
         return self._responses_of(self.kept)
+
+    @cached_property
+    def mean_response(self) -> float:
+        """The mean of the mark, or the share of the rows that have the outcome."""
+        return float(np.average(self.responses, weights=self.kept.counts))
 
     @property
     def notes(self) -> list[str]:
@@ -213,10 +225,10 @@ class Survey(Remembering):
 
     def held_out(self, cell_size: float | None = None, n_colors: int = 4) -> ChessboardSplit:
         """What the checks hold out: the colours of the board or, of few events, their places."""
-        board, xy = self.folds(cell_size, n_colors=n_colors), self.events.xy
-        if len(np.unique(xy @ [1, 1j])) > FEW_EVENTS:
+        board = self.folds(cell_size, n_colors=n_colors)
+        if self.n_places > FEW_EVENTS:
             return board
-        return PlacesOut(self.folds(cell_size or usual_side(self.window)), xy, self.crs)
+        return PlacesOut(self.folds(cell_size or usual_side(self.window)), self.events.xy, self.crs)
 
     def encode(self, values: Array) -> Array:
         return self.cleaning(self.design.encode(values))

@@ -37,7 +37,7 @@ def predictor_maps(fit: Any) -> Figure:
 def habitat_maps(fit: Any) -> Figure:
     """The suitability, the probability or the mark, beside the two ends of its 95% band."""
     domain, core = survey_of(fit).domain, fit._refitted_core
-    kinds = [core.maps[-1], *["uncertainty"] * (len(core.surface.responses) > 1)]
+    kinds = [core.maps[-1], *["uncertainty"] * core.surface.has_refits]
     maps = shown_layers(fit._maps(kinds, None, None, None), domain)
     names, shape = maps.names[:3], height_over_width(domain.bounds, domain.crs)
     figure = new_figure(10, min(0.6 + 5.4 * shape, 7))

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from scipy.cluster.hierarchy import leaves_list, linkage
 
+from ..inference.shift_test import ALPHA
 from .style import DUMMY, EVENT, axes_or_new, dot_legend, dots, label_points, literal, open_frame
 
 
@@ -49,7 +50,7 @@ def niches(result: Any, *, ax: Axes | None = None, labelled: int = 40) -> Axes:
     if (table := result.niches.iloc[:, :2].dropna()).empty:
         raise ValueError("There are no niches, as no gradient passed its test.")
     ax = axes_or_new(ax, 6, 5)
-    is_found = (result.table["qvalue"][table.index] <= 0.05).to_numpy()
+    is_found = (result.table["qvalue"][table.index] <= ALPHA).to_numpy()
     # With a single gradient, the groups stand in its order.
     heights = table.iloc[:, 1] if table.shape[1] > 1 else table.iloc[:, 0].rank()
     xy = np.column_stack([table.iloc[:, 0], heights])
@@ -58,7 +59,7 @@ def niches(result: Any, *, ax: Axes | None = None, labelled: int = 40) -> Axes:
     ax.scatter(xy[:, 0], xy[:, 1], c=np.where(is_found, EVENT, DUMMY), **dots(len(xy)))
     ax.set(xlabel=table.columns[0], ylabel=[*table.columns, "rank"][1])
     ax.margins(0.1)
-    dot_legend(ax, {"q ≤ 0.05": EVENT, "q > 0.05": DUMMY})
+    dot_legend(ax, {f"q ≤ {ALPHA}": EVENT, f"q > {ALPHA}": DUMMY})
     open_frame(ax)
     order = np.lexsort([-np.linalg.norm(table, axis=1), ~is_found])[:labelled]
     reach = (result.niche_upper - result.niches).loc[table.index].to_numpy()[order].T

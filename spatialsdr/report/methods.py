@@ -73,7 +73,7 @@ def analysis_methods(analysis: Any) -> Prose:
             f"We called a place suitable from {analysis.threshold():.2f}, below which about "
             f"{OMISSION:.0%} of new records are expected." * (survey.response is None)
         )
-    if len(surface.responses) > 1:
+    if surface.has_refits:
         loadings = f", and those of the loadings from {settings['resamples']}" * bool(
             analysis.intervals
         )

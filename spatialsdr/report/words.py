@@ -69,13 +69,12 @@ def cautions(survey: Survey) -> dict[str, str]:
             f"With only {count} events, even a strong tie to habitat can go unseen, and the maps "
             "are rough."
         )
-    if survey.response is None and np.isfinite(survey.events.xy).all():
-        places = len(np.unique(survey.events.xy @ [1, 1j]))
-        if places < (1 - _MANY_REPEATS) * count:
-            said.append(
-                f"The {count:,} events are at only {places:,} places. If they are repeated visits, "
-                "those places weigh too much in the maps: count each once with one_per_cell=True."
-            )
+    is_placed = survey.response is None and np.isfinite(survey.events.xy).all()
+    if is_placed and (places := survey.n_places) < (1 - _MANY_REPEATS) * count:
+        said.append(
+            f"The {count:,} events are at only {places:,} places. If they are repeated visits, "
+            "those places weigh too much in the maps: count each once with one_per_cell=True."
+        )
     return {"Caution:": " ".join(filter(None, said))} if any(said) else {}
 
 

@@ -165,7 +165,7 @@ def analyze(
     random_state : int
         For the dummies, landmarks and resamples. The tests and the effects need none.
     """
-    survey = survey_of(scene) if mark is None else survey_of(scene).of_mark(mark)
+    survey = survey_of(scene).of_mark(mark)
     scene = scene if isinstance(scene, SpatialScene) else scene.scene
     require_count("n_resamples", n_resamples, least=10)
     attempt, is_mark = Attempts(), survey.mark is not None

@@ -78,7 +78,7 @@ def fit_each(
     >>> fit_each(sdr.datasets.load_gorillas(), "season").table["n_events"].to_dict()
     {'dry': 275, 'rainy': 372}
     """
-    survey = survey_of(scene) if mark is None else survey_of(scene).of_mark(mark)
+    survey = survey_of(scene).of_mark(mark)
     if estimator is None:
         estimator = SIR() if survey.mark is None else PSVM()
     surveys, small = survey.grouped(by, require_count("min_events", min_events, least=2))
